@@ -1,0 +1,12 @@
+"""Five reinforcement-learning problems. Importing this package registers their ids, and loads no more."""
+
+from pentathlon.registry import register, register_game
+
+__version__ = "0.1.0"
+__all__ = ["register", "register_game"]
+
+register("CandyBandit-v0", "pentathlon.envs.bandit.env:CandyBandit")
+register("FlapPyBird-v0", "pentathlon.envs.flappy.env:FlappyBird")
+register_game("HideAndSeek-v0", "pentathlon.envs.hide_and_seek.env:HideAndSeek")
+register("Seeker-v0", "pentathlon.envs.hide_and_seek.solo:Seeker")
+register("Hider-v0", "pentathlon.envs.hide_and_seek.solo:Hider")

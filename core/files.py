@@ -1,0 +1,32 @@
+"""Where caches live, and how a file is replaced without ever being half written."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """The folder named by ``PENTATHLON_CACHE``, or else the user's cache. It is safe to delete."""
+    return Path(os.environ.get("PENTATHLON_CACHE") or platformdirs.user_cache_path("pentathlon"))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,145 @@
+"""The decorator that compiles a rule or a loop with Numba, and its disk cache.
+
+Numba's own cache watches only the file that holds a function, so a loop outlives a change to the rules
+that it calls. It also misses on every closure over a compiled function, which is how our loops are
+specialised. Here a kernel is filed under a digest of its code and of everything that the code refers to.
+"""
+
+import contextlib
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar, cast, overload
+
+import numba
+import numpy as np
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
+
+from pentathlon.files import cache_folder, replacing
+
+Record = Any
+"""One row of a structured array. Inside a kernel its fields are attributes."""
+
+Array = np.ndarray[Any, np.dtype[Any]]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_VERSIONED = ("builtins", "math", "numba", "numpy")
+_VERSIONS = (sys.version, numba.__version__, np.__version__)
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, allocates: bool = False, reorder_sums: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, allocates: bool = False, reorder_sums: bool = False) -> Any:
+    """Compile `function` on first use. It runs without the GIL and without bounds checks.
+
+    Args:
+        allocates: Let it create arrays. Other kernels skip reference counting, and are inlined.
+        reorder_sums: Let the compiler vectorise floating-point sums, which may change their last bits.
+    """
+
+    def compile_lazily(function: Any) -> Any:
+        compiled = cast(Any, numba.njit)(
+            function,
+            nogil=True,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            forceinline=not allocates,
+            fastmath={"reassoc", "contract"} if reorder_sums else False,
+            _nrt=allocates,
+        )
+        if isinstance(compiled, Dispatcher):  # It is a plain function under NUMBA_DISABLE_JIT.
+            cast(Any, compiled)._cache = _DigestCache(compiled)
+        return compiled
+
+    return compile_lazily if function is None else compile_lazily(function)
+
+
+def bind(function: Function, *example: object) -> Function:
+    """The machine code of a kernel for arguments of exactly the types in `example`.
+
+    Calling it skips Numba's dispatch, which costs more than a step of most problems. Nothing checks the
+    types again, so never hand it an array that came from a user unconverted.
+    """
+    if not isinstance(function, Dispatcher):
+        return function
+    return cast(Function, function.compile(tuple(numba.typeof(value) for value in example)))
+
+
+class _DigestCache(NullCache):
+    """One file for each kernel and signature, so that processes that compile at once share no index."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+
+    def _path(self, signature: object, codegen: Any) -> Path:
+        function = self._dispatcher.py_func
+        facts = (_VERSIONS, codegen.magic_tuple(), numba.config.BOUNDSCHECK, _describe(self._dispatcher, []))  # type: ignore[attr-defined]
+        digest = hashlib.sha256(repr((facts, str(signature))).encode()).hexdigest()[:32]
+        # Numba links by qualified name, which two specialisations of one loop would otherwise share.
+        function.__qualname__ = f"{function.__name__}_{digest}"
+        return cache_folder() / "kernels" / function.__qualname__
+
+    def load_overload(self, sig: object, target_context: Any) -> Any:
+        target_context.refresh()
+        try:
+            payload = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+        return CompileResult._rebuild(target_context, *payload)
+
+    def save_overload(self, sig: object, cres: Any) -> None:
+        if cres.library.has_dynamic_globals:  # The code holds an address in this process.
+            return
+        with contextlib.suppress(OSError), replacing(self._path(sig, cres.codegen)) as file:
+            file.write(serialize.dumps(cres._reduce()))
+
+
+def _describe(value: Any, seen: list[object], names: tuple[str, ...] = ()) -> object:
+    """Everything about `value` that can reach machine code. `names` are those that its user mentions."""
+    if isinstance(value, Dispatcher):
+        options = sorted((key, _describe(option, seen)) for key, option in value.targetoptions.items())
+        return options, _describe(value.py_func, seen)
+    if isinstance(value, FunctionType) and value.__module__.partition(".")[0] not in _VERSIONED:
+        return _describe_function(value, seen)
+    if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _VERSIONED:
+        used = [name for name in names if name in vars(value)]
+        rest = tuple(name for name in names if name not in used)
+        return [(name, _describe(vars(value)[name], seen, rest)) for name in used]
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_argcount, _describe(value.co_consts, seen)
+    if isinstance(value, tuple):
+        return getattr(value, "_fields", ()), [_describe(item, seen, names) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if isinstance(value, np.ndarray):
+        return value.dtype.descr, value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+    if isinstance(value, type):
+        members = getattr(value, "__members__", None)
+        return repr((value, getattr(value, "_fields", ()), getattr(value, "_field_defaults", ()), members))
+    return value.__name__ if isinstance(value, FunctionType | ModuleType) else repr(value)
+
+
+def _describe_function(function: FunctionType, seen: list[object]) -> object:
+    if function in seen:
+        return seen.index(function)
+    seen.append(function)
+    names = tuple(dict.fromkeys(_names(function.__code__)))
+    referred = [function.__globals__[name] for name in names if name in function.__globals__]
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    parts = (function.__code__, function.__defaults__, *referred, *enclosed)
+    return function.__module__, _describe(parts, seen, names)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)

@@ -1,0 +1,42 @@
+"""`CandyBandit-v0`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from gymnasium import spaces
+
+from pentathlon.envs.bandit.config import BanditConfig
+from pentathlon.envs.bandit.rules import FIELDS, RULES, Machines
+from pentathlon.envs.problem import Problem
+from pentathlon.kernel import Record
+
+if TYPE_CHECKING:
+    import pygame
+
+
+class CandyBandit(Problem):
+    """Find the vending machine that pays the most candy."""
+
+    Config = BanditConfig
+    constants: Machines
+    rules = RULES
+    fields = FIELDS
+    info = {"regret": "regret"}
+    one_step = True
+    needs_reset = False
+    render_fps = 8
+
+    def __init__(self, config: BanditConfig) -> None:
+        super().__init__(config)
+        probabilities = np.array(config.probabilities)
+        payouts = np.ones_like(probabilities) if config.payouts is None else np.array(config.payouts)
+        expected = probabilities * payouts
+        self.constants = Machines(probabilities, payouts, expected.max() - expected)
+        self.observation_space = spaces.Discrete(1)
+        self.action_space = spaces.Discrete(len(payouts))
+        self.reward_range = (min(float(payouts.min()), 0.0), max(float(payouts.max()), 0.0))
+
+    def draw(self, state: Record) -> "pygame.Surface":
+        from pentathlon.envs.bandit.render import draw
+
+        return draw(state, self.constants)

@@ -1,0 +1,1 @@
+"""Headless Flappy Bird, with the rules of Sourabh Verma's FlapPyBird."""

@@ -1,0 +1,69 @@
+"""`FlapPyBird-v0`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from pentathlon.envs.flappy import rules as game
+from pentathlon.envs.flappy.config import FlappyConfig
+from pentathlon.envs.loops import NO_LIMIT
+from pentathlon.envs.problem import Problem
+from pentathlon.kernel import Record
+from pentathlon.options import Options, option
+
+if TYPE_CHECKING:
+    import pygame
+
+
+@dataclass(frozen=True)
+class ResetOptions(Options):
+    gaps: tuple[int, ...] = option((), "The first gaps' tops", game.HIGHEST_TOP, game.LOWEST_TOP)
+
+    def check(self) -> None:
+        if len(self.gaps) > game.MAX_FIXED_GAPS:
+            raise ValueError(f"gaps may fix at most {game.MAX_FIXED_GAPS} gaps, not {len(self.gaps):,}")
+
+
+class FlappyBird(Problem):
+    """Flap through the gaps between pipes, for ever."""
+
+    Config = FlappyConfig
+    constants: game.Course
+    rules = game.RULES
+    fields = game.FIELDS
+    info = {"score": "score"}
+
+    def __init__(self, config: FlappyConfig) -> None:
+        super().__init__(config)
+        rewards = config.death_reward, config.pipe_reward, config.step_reward
+        self.constants = game.Course(config.gap, config.max_score or NO_LIMIT, *rewards)
+        highest_y = game.CEILING + sum(range(game.FLAP_VELOCITY, 0))
+        lowest_y = game.GROUND - game.BIRD_HEIGHT + game.MAX_VELOCITY
+        tops = game.LOWEST_TOP - game.HIGHEST_TOP
+        bounds = [
+            (-game.PIPE_WIDTH - game.PIPE_SPEED, game.FIRST_PIPE_X - game.BIRD_X),
+            (game.HIGHEST_TOP + config.gap - lowest_y, game.LOWEST_TOP + config.gap - highest_y),
+            (game.FLAP_VELOCITY, game.MAX_VELOCITY),
+            (-tops, tops),
+        ]
+        self.observation_space = spaces.Box(*np.array(bounds, np.float32).T)
+        self.action_space = spaces.Discrete(2)
+
+    def parse_reset_options(self, options: Mapping[str, Any]) -> Callable[[Record], None]:
+        tops = ResetOptions.from_mapping(options).gaps
+
+        def fix_gaps(bird: Record) -> None:
+            bird["n_fixed"] = len(tops)
+            bird["fixed_tops"][: len(tops)] = tops
+            for name, top in zip(("top", "next_top"), tops, strict=False):
+                bird[name] = top
+
+        return fix_gaps
+
+    def draw(self, state: Record) -> "pygame.Surface":
+        from pentathlon.envs.flappy.render import draw
+
+        return draw(state, self.constants)

@@ -1,0 +1,1 @@
+"""Hide and seek: pursuit and evasion on a grid, by radar alone."""

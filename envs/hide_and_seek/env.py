@@ -1,0 +1,73 @@
+"""`HideAndSeek-v0`."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from gymnasium import spaces
+
+from pentathlon.envs.hide_and_seek.board import WALL, make_grid
+from pentathlon.envs.hide_and_seek.config import REWARD_PRESETS, GameConfig
+from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS
+from pentathlon.envs.hide_and_seek.radar import KINDS, RAYS, make_radar
+from pentathlon.envs.hide_and_seek.rules import (
+    EVENTS,
+    RULES,
+    Arena,
+    fields,
+)
+from pentathlon.envs.problem import Game, capacity
+from pentathlon.kernel import Array, Record
+
+if TYPE_CHECKING:
+    import pygame
+
+
+class HideAndSeek(Game):
+    """Seekers hunt hiders among walls, each by its own radar."""
+
+    Config = GameConfig
+    constants: Arena
+    rules = RULES
+    info = {"caught": "caught", "wall_hits": "wall_hits"}
+    render_fps = 6
+
+    def __init__(self, config: GameConfig) -> None:
+        super().__init__(config)
+        self.agents = [f"seeker_{n}" for n in range(config.n_seekers)]
+        self.agents += [f"hider_{n}" for n in range(config.n_hiders)]
+        grid = make_grid(config.size, config.n_walls, margin=math.ceil(config.radar_range))
+        table = REWARD_PRESETS[config.rewards] if isinstance(config.rewards, str) else config.rewards
+        self.constants = Arena(
+            grid,
+            make_radar(config.radar_range, grid),
+            config.n_seekers,
+            len(self.agents),
+            config.max_cycles,
+            np.array([getattr(table, event) for event in EVENTS]),
+            table.shared,
+            config.encode,
+        )
+        self.seats = capacity(len(self.agents), least=2)
+        self.fields = fields(self.seats, capacity(grid.stride**2, least=512))
+
+        high = np.tile(np.array([config.radar_range, KINDS - 1], np.float32), (RAYS, 1))
+        high = np.ones(ENCODED_SIZE, np.float32) if config.encode else high.ravel() if config.flatten else high
+        self.observation_space = spaces.Box(np.zeros_like(high), high)
+        self.action_space = spaces.Discrete(N_ACTIONS)
+        self.state_space = spaces.Box(0, 15, (config.size, config.size, 3), np.uint8)
+
+    def overview(self, state: Record) -> Array:
+        """Planes of walls, seekers and hiders. In the last two, bit h marks an agent with heading h."""
+        arena, grid = self.constants, self.constants.grid
+        planes = np.zeros((grid.stride**2, 3), np.uint8)
+        planes[:, 0] = state["board"][: grid.stride**2] == WALL
+        for agent in range(arena.n_agents):
+            if state["alive"][agent]:
+                planes[state["cell"][agent], 1 + (agent >= arena.n_seekers)] |= 1 << state["heading"][agent]
+        return planes[grid.cells].reshape(grid.size, grid.size, 3)
+
+    def draw(self, state: Record) -> "pygame.Surface":
+        from pentathlon.envs.hide_and_seek.render import draw
+
+        return draw(state, self.constants)

@@ -1,0 +1,80 @@
+"""The scripted player. It goes by its own radar alone, and never walks into a wall that it sees."""
+
+import math
+
+import numpy as np
+
+from pentathlon.envs.hide_and_seek.radar import (
+    ANGLES,
+    OBSTACLE,
+    OPPONENT,
+    RAYS,
+    SEEKER,
+    STRAIGHT_AHEAD,
+    Radar,
+    kind_of,
+)
+from pentathlon.kernel import Array, Record, kernel
+from pentathlon.streams import below, uniform
+
+KEEP, RIGHT, ABOUT, LEFT = range(4)
+KEEPS_GOING = 0.7
+_STEP_OF_TURN = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])  # As (right, forward).
+_RAY_OF_TURN = np.array([STRAIGHT_AHEAD, RAYS - 1, -1, 0])
+
+
+@kernel
+def _forward_after(turn: int) -> int:
+    return 2 * turn + 1
+
+
+@kernel
+def _looks_open(echoes: Array, radar: Radar, turn: int) -> bool:
+    if turn == ABOUT:
+        return True
+    echo = echoes[_RAY_OF_TURN[turn]]
+    return not (kind_of(echo) == OBSTACLE and radar.distances[echo] < 1)
+
+
+@kernel
+def _opponent_cell(echoes: Array, radar: Radar) -> tuple[int, int]:
+    """The cell of the nearest opponent in view, as (right, forward); (0, 0) if there is none."""
+    nearest, right, forward = math.inf, 0, 0
+    for ray in range(RAYS):
+        distance = radar.distances[echoes[ray]]
+        if kind_of(echoes[ray]) == OPPONENT and distance < nearest:
+            nearest, inside = distance, distance + 1e-3
+            right, forward = round(inside * math.sin(ANGLES[ray])), round(inside * math.cos(ANGLES[ray]))
+    return right, forward
+
+
+@kernel
+def _respond(stream: Record, echoes: Array, radar: Radar, role: int, right: int, forward: int) -> int:
+    """The open way that most shortens (seeker) or lengthens (hider) the distance. Ties fall at random."""
+    best, best_merit = ABOUT, -math.inf
+    for turn in range(4):
+        if _looks_open(echoes, radar, turn):
+            squared = (right - _STEP_OF_TURN[turn, 0]) ** 2 + (forward - _STEP_OF_TURN[turn, 1]) ** 2
+            merit = (-squared if role == SEEKER else squared) + uniform(stream)
+            if merit > best_merit:
+                best, best_merit = turn, merit
+    return best
+
+
+@kernel
+def _wander(stream: Record, echoes: Array, radar: Radar) -> int:
+    ahead = _looks_open(echoes, radar, KEEP)
+    right, left = _looks_open(echoes, radar, RIGHT), _looks_open(echoes, radar, LEFT)
+    if ahead and (uniform(stream) < KEEPS_GOING or not (right or left)):
+        return KEEP
+    if right and left:
+        return RIGHT if below(stream, 2) else LEFT
+    return RIGHT if right else LEFT if left else ABOUT
+
+
+@kernel
+def scripted_action(stream: Record, echoes: Array, radar: Radar, role: int) -> int:
+    right, forward = _opponent_cell(echoes, radar)
+    if right == 0 and forward == 0:
+        return _forward_after(_wander(stream, echoes, radar))
+    return _forward_after(_respond(stream, echoes, radar, role, right, forward))

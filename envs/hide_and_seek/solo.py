@@ -1,0 +1,131 @@
+"""`Seeker-v0` and `Hider-v0`: one agent of the game, with a fixed opponent playing all the others."""
+
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from pentathlon.envs.actions import checked_actions
+from pentathlon.envs.hide_and_seek import rules as game_rules
+from pentathlon.envs.hide_and_seek.config import HiderConfig, SeekerConfig
+from pentathlon.envs.hide_and_seek.encoding import N_ACTIONS
+from pentathlon.envs.hide_and_seek.env import HideAndSeek
+from pentathlon.envs.hide_and_seek.rules import Arena, observe_agent, role_of
+from pentathlon.envs.hide_and_seek.script import scripted_action
+from pentathlon.envs.loops import game_episodes
+from pentathlon.envs.problem import Problem, Rules
+from pentathlon.kernel import Array, Record, kernel
+from pentathlon.streams import below
+
+if TYPE_CHECKING:
+    import pygame
+
+RANDOM, SCRIPTED, MODEL = range(3)
+_reset_game = game_episodes(game_rules.RULES).reset
+
+
+class Match(NamedTuple):
+    arena: Arena
+    player: int
+    opponent: int
+
+
+@kernel
+def report(game: Record, match: Match) -> None:
+    game.own_caught, game.own_wall_hits = game.caught[match.player], game.wall_hits[match.player]
+
+
+@kernel
+def reset(game: Record, match: Match) -> None:
+    _reset_game(game, match.arena)
+    report(game, match)
+
+
+@kernel
+def step(game: Record, match: Match, action: int) -> tuple[float, bool, bool]:
+    arena = match.arena
+    for agent in range(arena.n_agents):
+        game.acted[agent] = game.alive[agent]
+        if agent == match.player:
+            game.actions[agent] = action
+        elif match.opponent == RANDOM:
+            game.actions[agent] = below(game, N_ACTIONS)
+        elif match.opponent == SCRIPTED:
+            game.actions[agent] = scripted_action(game, game.echoes[agent], arena.radar, role_of(arena, agent))
+    out_of_time = game_rules.step(game, arena, game.actions, game.rewards)
+    report(game, match)
+    alive = bool(game.alive[match.player])
+    return game.rewards[match.player], not alive, out_of_time and alive
+
+
+@kernel
+def observe(game: Record, match: Match, out: Array) -> None:
+    observe_agent(game, match.arena, match.player, out)
+
+
+@kernel
+def observe_others(games: Array, arena: Arena, others: Array, out: Array) -> None:
+    for row in range(len(games)):
+        for place in range(len(others)):
+            observe_agent(games[row], arena, others[place], out[row * len(others) + place])
+
+
+class _OneRole(Problem):
+    player: ClassVar[str]
+    constants: Match
+    rules = Rules(reset, step, observe)
+    info = {"caught": "own_caught", "wall_hits": "own_wall_hits"}
+    render_fps = HideAndSeek.render_fps
+
+    def __init__(self, config: SeekerConfig | HiderConfig) -> None:
+        super().__init__(config)
+        self.game = game = HideAndSeek(config)
+        self.observation_space, self.action_space = game.observation_space, game.action_space
+        self.fields = [
+            ("own_caught", np.float64),
+            ("own_wall_hits", np.int64),
+            ("actions", np.int64, game.seats),
+            ("rewards", np.float64, game.seats),
+            *game.seat_fields(),
+            *game.fields,
+        ]
+        seat = game.agents.index(self.player)
+        self._others = np.delete(np.arange(len(game.agents)), seat)
+        if isinstance(config.opponent, str):
+            self.constants = Match(game.constants, seat, RANDOM if config.opponent == "random" else SCRIPTED)
+            return
+        shape = getattr(config.opponent, "observation_space", self.observation_space).shape
+        if shape != self.observation_space.shape:
+            raise ValueError(
+                f"opponent observes shape {shape}, but this game gives {self.observation_space.shape}: "
+                "set encode and flatten as they were when it was trained"
+            )
+        self.constants = Match(game.constants, seat, MODEL)
+        self.before_step = self._ask_opponent
+
+    def _ask_opponent(self, games: Array) -> None:
+        shape, rows = self.observation_space.shape or (), len(games) * len(self._others)
+        observations = np.empty((rows, *shape), np.float32)
+        observe_others(games, self.constants.arena, self._others, observations.reshape(rows, -1))
+        starts = (games["elapsed"] == 0).repeat(len(self._others))
+        actions, memory = self.config.opponent.predict(
+            observations, state=self.memory, episode_start=starts, deterministic=True
+        )
+        games["actions"][:, self._others] = checked_actions(actions, (rows,), N_ACTIONS).reshape(len(games), -1)
+        self.memory = memory
+
+    def draw(self, state: Record) -> "pygame.Surface":
+        return self.game.draw(state)
+
+
+class Seeker(_OneRole):
+    """Catch the hider, by radar."""
+
+    Config = SeekerConfig
+    player = "seeker_0"
+
+
+class Hider(_OneRole):
+    """Keep away from the seeker, by radar."""
+
+    Config = HiderConfig
+    player = "hider_0"

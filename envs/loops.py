@@ -1,0 +1,160 @@
+"""The kernels that run any problem's rules: on one copy, and on a batch."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pentathlon.envs.problem import Rules
+from pentathlon.kernel import Array, Record, kernel
+from pentathlon.streams import scramble
+
+REFUSED = -1
+NO_LIMIT = np.iinfo(np.int64).max
+
+
+class Episodic(NamedTuple):
+    """A problem's rules, with the bookkeeping of episodes added."""
+
+    reset: Callable[..., None]
+    step: Callable[..., Any]
+    observe: Callable[..., None]
+    step_row: Callable[..., None]
+    """Steps the copy that one row of a batch's arrays belongs to."""
+
+
+class Loops(NamedTuple):
+    reset_one: Callable[..., None]
+    step_one: Callable[..., tuple[float, bool, bool]]
+    reset_all: Callable[..., None]
+    step_all: Callable[..., int]
+    observe_all: Callable[..., None]
+
+
+@functools.cache
+def problem_episodes(rules: Rules) -> Episodic:
+    start, move, observe = rules
+
+    @kernel
+    def reset(state: Record, constants: Any) -> None:
+        state.elapsed, state.ended = 0, False
+        start(state, constants)
+
+    @kernel
+    def step(state: Record, constants: Any, action: int, limit: int) -> tuple[float, bool, bool]:
+        state.elapsed += 1
+        reward, terminated, truncated = move(state, constants, action)
+        truncated |= state.elapsed >= limit
+        state.ended = terminated | truncated
+        return float(reward), terminated, truncated
+
+    @kernel
+    def step_row(state: Record, constants: Any, limit: int, row: int, arrays: tuple[Array, ...]) -> None:
+        actions, rewards, terminated, truncated = arrays
+        rewards[row], terminated[row], truncated[row] = step(state, constants, actions[row], limit)
+
+    return Episodic(reset, step, observe, step_row)
+
+
+@functools.cache
+def game_episodes(rules: Rules) -> Episodic:
+    start, move, look = rules
+
+    @kernel
+    def reset(state: Record, constants: Any) -> None:
+        state.elapsed, state.ended = 0, False
+        for seat in range(len(state.alive)):
+            state.alive[seat] = state.acted[seat] = True
+        start(state, constants)
+
+    @kernel
+    def step(state: Record, constants: Any, actions: Array, rewards: Array, limit: int) -> bool:
+        state.elapsed += 1
+        for agent in range(len(actions)):
+            state.acted[agent] = state.alive[agent]
+        truncated: bool = move(state, constants, actions, rewards) | (state.elapsed >= limit)
+        anyone_left = False
+        for agent in range(len(actions)):
+            anyone_left |= bool(state.alive[agent])
+        state.ended = truncated or not anyone_left
+        return truncated
+
+    @kernel
+    def observe(state: Record, constants: Any, out: Array) -> None:
+        look(state, constants, out)
+        for agent in range(len(out)):
+            if not state.acted[agent]:
+                out[agent] = 0
+
+    @kernel
+    def step_row(state: Record, constants: Any, limit: int, row: int, arrays: tuple[Array, ...]) -> None:
+        actions, rewards, terminated, truncated = arrays
+        out_of_time = step(state, constants, actions[row], rewards[row], limit)
+        for agent in range(actions.shape[1]):
+            terminated[row, agent] = not state.alive[agent]
+            truncated[row, agent] = out_of_time & bool(state.alive[agent])
+
+    return Episodic(reset, step, observe, step_row)
+
+
+@kernel
+def seed_all(states: Array, chosen: Array, seeds: Array) -> None:
+    for row in range(len(states)):
+        if chosen[row]:
+            states[row].rng = scramble(seeds[row])
+
+
+@kernel
+def out_of_range(actions: Array, count: int) -> bool:
+    refused = False
+    for action in actions.flat:
+        refused |= (action < 0) | (action >= count)
+    return refused
+
+
+@functools.cache
+def loops(episodic: Episodic) -> Loops:
+    reset, step, observe, step_row = episodic
+
+    @kernel
+    def reset_one(state: Record, constants: Any, out: Array) -> None:
+        reset(state, constants)
+        observe(state, constants, out)
+
+    @kernel
+    def step_one(state: Record, constants: Any, action: int, out: Array) -> Any:
+        outcome = step(state, constants, action, NO_LIMIT)
+        observe(state, constants, out)
+        return outcome
+
+    @kernel
+    def reset_all(states: Array, constants: Any, chosen: Array, out: Array) -> None:
+        for row in range(len(states)):
+            if chosen[row]:
+                reset_one(states[row], constants, out[row])
+
+    @kernel
+    def step_all(
+        states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array
+    ) -> int:
+        """Step each copy, or reset it if it had ended. Returns how many end now."""
+        if out_of_range(arrays[0], count):
+            return REFUSED
+        ended = 0
+        for row in range(len(states)):
+            state = states[row]
+            if state.ended:
+                reset(state, constants)
+            else:
+                step_row(state, constants, limit, row, arrays)
+            observe(state, constants, out[row])
+            ended += state.ended
+        return ended
+
+    @kernel
+    def observe_all(states: Array, constants: Any, out: Array) -> None:
+        for row in range(len(states)):
+            observe(states[row], constants, out[row])
+
+    return Loops(reset_one, step_one, reset_all, step_all, observe_all)

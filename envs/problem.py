@@ -1,0 +1,100 @@
+"""What a problem must provide. Every adapter, and every trainer's compiled loop, is derived from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+
+from gymnasium import spaces
+
+from pentathlon.kernel import Array, Record
+from pentathlon.options import Options
+
+if TYPE_CHECKING:
+    import pygame
+
+Field = tuple[str, Any] | tuple[str, Any, int | tuple[int, ...]]
+Space = spaces.Box | spaces.Discrete[Any]
+
+
+class Rules(NamedTuple):
+    """Three kernels. Each takes one copy's state record and the problem's `constants` first."""
+
+    reset: Callable[..., None]
+    """``reset(state, constants)`` starts an episode."""
+
+    step: Callable[..., Any]
+    """In a `Problem`, ``step(state, constants, action)`` returns reward, terminated and truncated.
+    In a `Game`, ``step(state, constants, actions, rewards)`` fills one reward for each living agent, clears
+    ``state.alive[agent]`` for those that terminate, and returns truncated."""
+
+    observe: Callable[..., None]
+    """``observe(state, constants, out)`` writes the flattened observation; in a `Game`, a row an agent."""
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """Anything that predicts as Stable-Baselines3's models do."""
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, Any]: ...
+
+
+class Problem(ABC):
+    """A single-agent problem. A subclass's constructor takes its `Config` and sets the attributes below."""
+
+    Config: ClassVar[type[Options]]
+    rules: Rules
+    constants: tuple[Any, ...]
+    """Numbers and arrays that the kernels read and never change, usually in a NamedTuple."""
+    fields: list[Field]
+    """The state record. The adapters add `rng` (for `pentathlon.streams`), `elapsed` and `ended`."""
+    observation_space: Space
+    action_space: spaces.Discrete[Any]
+
+    info: Mapping[str, str] = {}
+    """Each key of the `info` dictionary, with the field of the state that it reports."""
+    one_step = False
+    """Every step ends an episode. Batches then reset in the same step, and a reset reports no `info`."""
+    needs_reset = True
+    """Whether a step after the end of an episode is an error."""
+    reward_range: tuple[float, float] | None = None
+    render_fps = 30
+
+    before_step: Callable[[Array], None] | None = None
+    """Python to run on all the state records before each step. It rules out the compiled loops."""
+    memory: Any = None
+    """Whatever `before_step` remembers. It is saved and restored with the state."""
+
+    def __init__(self, config: Any) -> None:
+        self.config = config
+
+    def parse_reset_options(self, options: Mapping[str, Any]) -> Callable[[Record], None] | None:
+        """Check the `options` of a reset, and return what they do to a state that was just reset."""
+        return None
+
+    @abstractmethod
+    def draw(self, state: Record) -> "pygame.Surface":
+        """A picture of one copy. Import pygame inside, so that only rendering pays for it."""
+
+
+class Game(Problem):
+    """A multi-agent problem. All agents share the spaces, and each `info` field has a row an agent."""
+
+    agents: list[str]
+    seats: int
+    """The length of the per-agent fields, `alive` among them. Sizes that share it share machine code."""
+    state_space: spaces.Box
+
+    def seat_fields(self) -> list[Field]:
+        """What the adapters add to the state: who is still in the game, and who was before this step."""
+        return [("alive", "u1", self.seats), ("acted", "u1", self.seats)]  # Numba nests no arrays of bool.
+
+    @abstractmethod
+    def overview(self, state: Record) -> Array:
+        """The whole state of one copy, as an element of `state_space`."""
+
+
+def capacity(needed: int, least: int) -> int:
+    """A length for an array in a state record: a power of two, as each new length is compiled anew."""
+    return max(least, 1 << (needed - 1).bit_length())

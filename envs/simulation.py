@@ -1,0 +1,180 @@
+"""What all adapters share: the problem, its state records, seeding, saving and restoring, and rendering."""
+
+import copy
+import functools
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from gymnasium.envs.registration import load_env_creator
+from gymnasium.error import ResetNeeded
+
+from pentathlon.envs.loops import game_episodes, loops, problem_episodes, seed_all
+from pentathlon.envs.problem import Field, Game, Problem
+from pentathlon.kernel import Array, bind
+from pentathlon.options import unknown, whole_number
+from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.streams import checked_seed
+
+if TYPE_CHECKING:
+    from pentathlon.envs.display import Display
+
+RENDER_MODES = ["human", "rgb_array"]
+MAX_BYTES = 8 * 2**30
+"""The most that the states and observations of one batch may take."""
+
+
+class State(NamedTuple):
+    """A snapshot from `get_state`, the random streams included."""
+
+    records: Array
+    memory: Any = None
+
+
+def problem_class(problem: str | type) -> type[Problem]:
+    """The class behind an entry of the registry."""
+    return load_env_creator(problem) if isinstance(problem, str) else problem  # type: ignore[return-value]
+
+
+@functools.cache
+def _record_type(*fields: Field) -> np.dtype[np.void]:
+    return np.dtype([("rng", np.uint64), ("elapsed", np.int64), ("ended", np.bool_), *fields], align=True)
+
+
+class Simulation:
+    """Some copies of a problem, each with its own state record and random stream."""
+
+    metadata: dict[str, Any] = {"render_modes": RENDER_MODES}
+
+    def __init__(
+        self, problem: str | type, copies: int, render_mode: str | None, options: Mapping[str, Any]
+    ) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise unknown("render_mode", render_mode, RENDER_MODES)
+        kind = problem_class(problem)
+        self.problem = kind(kind.Config.from_mapping(options))
+        self.env_id = next((name for name, entry in (PROBLEMS | GAMES).items() if entry == problem), None)
+        self.render_mode = render_mode
+        self.metadata = {"render_modes": RENDER_MODES, "render_fps": self.problem.render_fps}
+
+        fields = list(self.problem.fields)
+        self._agent_axis: tuple[int, ...] = ()
+        if isinstance(self.problem, Game):
+            fields += self.problem.seat_fields()
+            self._agent_axis = (len(self.problem.agents),)
+        record, space = _record_type(*fields), self.problem.observation_space
+        self._dtype = np.dtype(space.dtype)
+        row = (*self._agent_axis, math.prod(space.shape or ()))
+        most = MAX_BYTES // (record.itemsize + math.prod(row) * self._dtype.itemsize)
+        copies = whole_number("num_envs", copies, 1, most)
+        self._flat_shape = (copies, *row)
+        self._shape = (copies, *self._agent_axis, *(space.shape or ()))
+        self._n_actions = int(self.problem.action_space.n)
+        self.states = np.zeros(copies, record)
+        self._started = False
+        self._attach()
+
+    def _attach(self) -> None:
+        """Set up all that cannot be pickled: machine code, views into the states, and the window."""
+        episodes = game_episodes if self._agent_axis else problem_episodes
+        self.episodic = episodes(self.problem.rules)
+        self._loops = loops(self.episodic)
+        self._constants = self.problem.constants
+        self._display: Display | None = None
+        self._info_views = {key: self._field(name) for key, name in self.problem.info.items()}
+
+    def _field(self, name: str) -> Array:
+        """A live view of one field of all the records."""
+        return self.states[name][:, : self._agent_axis[0]] if self._agent_axis else self.states[name]
+
+    _attached: tuple[str, ...] = ("episodic", "_loops", "_constants", "_display", "_info_views")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in self._attached}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self.states = self.states.copy()  # An unpickled array may be read-only or unaligned.
+        self._attach()
+
+    def _restart(self, seed: Any, options: Mapping[str, Any] | None, chosen: Array | None = None) -> Array:
+        """Reset the chosen copies (by default all), and return every copy's observation."""
+        arrange = self.problem.parse_reset_options(options) if options else None
+        if chosen is None:
+            chosen = np.ones(len(self.states), np.bool_)
+        elif not self._started and not chosen.all():
+            raise ResetNeeded("the first reset must reset every copy")
+        self._seed(seed, chosen)
+        out = np.empty(self._flat_shape, self._dtype)
+        self._call(self._loops.reset_all, chosen, out)
+        self._started = True
+        if arrange is not None:
+            for row in np.flatnonzero(chosen):
+                arrange(self.states[row])
+        return out.reshape(self._shape) if arrange is None and chosen.all() else self.observe_all()
+
+    def _seed(self, seed: Any, chosen: Array) -> None:
+        if seed is None and self._started:
+            return
+        if isinstance(seed, list | tuple):
+            if len(seed) != len(self.states):
+                raise ValueError(f"expected {len(self.states)} seeds, not {len(seed)}")
+            chosen = chosen & np.array([one is not None or not self._started for one in seed])
+            seeds = np.array([checked_seed(one) % 2**64 for one in seed], np.uint64)
+        else:
+            seeds = np.uint64(checked_seed(seed) % 2**64) + np.arange(len(self.states), dtype=np.uint64)
+        if self._started:
+            self.states.view(np.uint8).reshape(len(self.states), -1)[chosen] = 0
+        seed_all(self.states, chosen, seeds)
+
+    def _call(self, loop: Any, *arrays: Array) -> None:
+        loop(self.states, self._constants, *arrays)
+
+    def _bind(self, loop: Any, *example: object) -> Any:
+        return bind(loop, self.states, self._constants, *example)
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("call reset() first")
+
+    def observe_all(self) -> Array:
+        """Every copy's current observation."""
+        self._require_reset()
+        out = np.empty(self._flat_shape, self._dtype)
+        self._call(self._loops.observe_all, out)
+        return out.reshape(self._shape)
+
+    def get_state(self) -> State:
+        """A snapshot from which `set_state` continues identically, here or on a twin of this environment."""
+        self._require_reset()
+        return State(self.states.copy(), copy.deepcopy(self.problem.memory))
+
+    def set_state(self, state: State) -> None:
+        """Go back, or forward, to a snapshot."""
+        records = getattr(state, "records", None)
+        if not isinstance(records, np.ndarray) or records.dtype != self.states.dtype:
+            raise ValueError("the state must come from get_state() of an environment with the same options")
+        if records.shape != self.states.shape:
+            raise ValueError(f"the state holds {records.size} copies, not {len(self.states)}")
+        self.states[:] = records
+        self.problem.memory = copy.deepcopy(state.memory)
+        self._started = True
+
+    def _render_copy(self, row: int) -> Array | None:
+        if self.render_mode is None:
+            return None
+        self._require_reset()
+        if self._display is None:
+            from pentathlon.envs.display import Display
+
+            self._display = Display(self.env_id or type(self.problem).__name__, self.problem.render_fps)
+        picture = self.problem.draw(self.states[row])
+        if self.render_mode == "rgb_array":
+            return self._display.pixels(picture)
+        self._display.show(picture)
+        return None
+
+    def _close_window(self) -> None:
+        if self._display is not None:
+            self._display.close()

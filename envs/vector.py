@@ -1,0 +1,148 @@
+"""Any `Problem` or `Game` as a native batch: a Gymnasium `VectorEnv` with one kernel call a step."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from pentathlon.envs.actions import checked_actions
+from pentathlon.envs.loops import NO_LIMIT, REFUSED
+from pentathlon.envs.problem import Game
+from pentathlon.envs.simulation import Simulation
+from pentathlon.kernel import Array
+from pentathlon.options import unknown, whole_number
+from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.streams import checked_seed
+
+Info = dict[str, Any]
+_INT64 = np.dtype(np.int64)
+
+
+class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
+    """What `gymnasium.make_vec` and `make_batch` return. Other keywords are the problem's options.
+
+    A game's arrays have an axis for the agent after the one for the copy. An agent that is out stays
+    terminated, with zero observations and rewards and a false ``info["alive"]``, until its copy resets.
+    """
+
+    def __init__(
+        self,
+        problem: str | type,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str | None = None,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(problem, num_envs, render_mode, options)
+        default = AutoresetMode.SAME_STEP if self.problem.one_step else AutoresetMode.NEXT_STEP
+        self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode or default)
+        self.max_episode_steps = max_episode_steps
+        no_limit = max_episode_steps in (None, -1)
+        self._limit = NO_LIMIT if no_limit else whole_number("max_episode_steps", max_episode_steps, 1)
+        self.num_envs = len(self.states)
+        self.reward_range = self.problem.reward_range
+        self.single_observation_space = self.problem.observation_space
+        self.single_action_space = self.problem.action_space
+        if isinstance(self.problem, Game):
+            self.agents = list(self.problem.agents)
+            self.single_observation_space = batch_space(self.single_observation_space, len(self.agents))
+            self.single_action_space = batch_space(self.single_action_space, len(self.agents))
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    _attached = (*Simulation._attached, "_ended", "_step_all", "_reset_all", "_reported")
+
+    def _attach(self) -> None:
+        super()._attach()
+        self._rows = self._flat_shape[:-1]
+        self._everyone = np.ones(len(self.states), np.bool_)
+        self._ended = self.states["ended"]
+        views = self._info_views | ({"alive": self._field("alive").view(np.bool_)} if self._agent_axis else {})
+        self._reported = [(name, f"_{name}", view) for name, view in views.items()]
+        out = np.empty(self._flat_shape, self._dtype)
+        self._step_all = self._bind(self._loops.step_all, 0, 0, self._arrays(np.empty(self._rows, _INT64)), out)
+        self._reset_all = self._bind(self._loops.reset_all, self._everyone, out)
+
+    def _arrays(self, actions: Array) -> tuple[Array, Array, Array, Array]:
+        rows = self._rows
+        return actions, np.zeros(rows), np.zeros(rows, np.bool_), np.zeros(rows, np.bool_)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
+        options = dict(options or {})
+        chosen = np.array(options.pop("reset_mask", self._everyone))
+        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans")
+        observations = self._restart(seed, options, chosen)
+        if seed is not None and not isinstance(seed, list | tuple):
+            super().reset(seed=checked_seed(seed))
+        if self.render_mode == "human":
+            self.render()
+        return observations, {} if self.problem.one_step else self._info(chosen)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
+        actions = np.asarray(actions, order="C")
+        before_step = self.problem.before_step
+        if actions.dtype is not _INT64 or actions.shape != self._rows or before_step is not None:
+            actions = checked_actions(actions, self._rows, self._n_actions)
+        self._require_reset()
+        mode = self.autoreset_mode
+        if mode is AutoresetMode.DISABLED and self._ended.any():
+            raise ResetNeeded("some copies have ended: reset them with options={'reset_mask': ...}")
+        if before_step is not None:
+            before_step(self.states)
+
+        arrays, out = self._arrays(actions), np.empty(self._flat_shape, self._dtype)
+        ended = self._step_all(self.states, self._constants, self._n_actions, self._limit, arrays, out)
+        if ended == REFUSED:
+            checked_actions(actions, self._rows, self._n_actions)
+        if ended and mode is AutoresetMode.SAME_STEP:
+            info = self._reset_ended(out)
+        elif self.problem.one_step:
+            info = self._info(self._ended) if ended else {}
+        else:
+            info = self._info(self._everyone)
+        if self.render_mode == "human":
+            self.render()
+        return out.reshape(self._shape), arrays[1], arrays[2], arrays[3], info
+
+    def _reset_ended(self, out: Array) -> Info:
+        ended = self._ended.copy()
+        info = {
+            "final_obs": out.reshape(self._shape).copy(),
+            "_final_obs": ended,
+            "final_info": self._info(ended),
+            "_final_info": ended.copy(),
+        }
+        self._reset_all(self.states, self._constants, ended, out)
+        return info if self.problem.one_step else info | self._info(self._everyone)
+
+    def _info(self, mask: Array) -> Info:
+        info = {}
+        for name, mask_name, view in self._reported:
+            info[name], info[mask_name] = view.copy(), mask.copy()
+        return info
+
+    def render(self) -> tuple[Array, ...] | None:
+        """A picture of each copy. A window shows the first."""
+        if self.render_mode == "rgb_array":
+            return tuple(np.asarray(self._render_copy(row)) for row in range(self.num_envs))
+        self._render_copy(0)
+        return None
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._close_window()
+
+
+def make_batch(env_id: str, num_envs: int = 1, **options: Any) -> ProblemVectorEnv:
+    """The native batch of any of the suite's ids. A game's arrays are shaped ``[copy, agent, ...]``."""
+    if env_id in GAMES:
+        return ProblemVectorEnv(GAMES[env_id], num_envs, **options)
+    if env_id not in PROBLEMS:
+        raise unknown("id", env_id, PROBLEMS | GAMES)
+    batch = gymnasium.make_vec(env_id, num_envs, **options)
+    assert isinstance(batch, ProblemVectorEnv)
+    return batch

@@ -1,0 +1,96 @@
+"""The checkpoint file: a zip of ``model.json`` and ``.npy`` arrays. Nothing in it is code or a pickle."""
+
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pentathlon.files import PathLike, replacing
+from pentathlon.kernel import Array
+
+FORMAT = 1
+MAX_BYTES = 16 * 2**30
+_MANIFEST = "model.json"
+_DEFLATE_RATIO = 1032  # The most that DEFLATE can compress.
+
+Arrays = dict[str, Array]
+
+
+class CheckpointError(ValueError):
+    """A file is not a checkpoint that this release can open."""
+
+
+def zip_path(path: PathLike) -> Path:
+    """`path` with ``.zip`` added if it lacks it. A run folder stands for its ``model.zip``."""
+    path = Path(path)
+    if path.suffix == ".zip":
+        return path
+    return path / "model.zip" if path.is_dir() else path.with_name(f"{path.name}.zip")
+
+
+def write(path: PathLike, manifest: Mapping[str, Any], arrays: Arrays) -> None:
+    with (
+        replacing(zip_path(path)) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=2))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, version=(2, 0), allow_pickle=False)
+
+
+def read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
+    path = Path(path) if Path(path).is_file() else zip_path(path)
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read_archive(archive, min(MAX_BYTES, path.stat().st_size * _DEFLATE_RATIO))
+        except CheckpointError as error:
+            raise CheckpointError(f"{path} {error}") from None
+        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, RuntimeError) as error:
+            raise CheckpointError(f"{path} is damaged or is not a checkpoint: {error}") from error
+
+
+def _read_archive(archive: zipfile.ZipFile, most_bytes: int) -> tuple[dict[str, Any], Arrays]:
+    if sum(entry.file_size for entry in archive.infolist()) > most_bytes:
+        raise CheckpointError(f"claims to hold more than {most_bytes:,} bytes")
+    manifest = json.loads(archive.read(_MANIFEST)) if _MANIFEST in archive.namelist() else None
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
+        raise CheckpointError(f"is not a Pentathlon checkpoint: it has no {_MANIFEST} with a format")
+    if manifest["format"] > FORMAT:
+        raise CheckpointError(f"has the newer format {manifest['format']}: upgrade Pentathlon to open it")
+    arrays = {}
+    for entry in archive.infolist():
+        if entry.filename.endswith(".npy"):
+            with archive.open(entry) as member:
+                np.lib.format.read_magic(member)
+                shape, _, dtype = np.lib.format.read_array_header_2_0(member)
+                if math.prod(shape) * dtype.itemsize != entry.file_size - member.tell():
+                    raise CheckpointError(f"is damaged: {entry.filename} claims the wrong shape {shape}")
+                member.seek(0)
+                arrays[entry.filename.removesuffix(".npy")] = np.lib.format.read_array(member)
+    return manifest, arrays
+
+
+def nest(prefix: str, arrays: Mapping[str, Array]) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """The inverse of `nest`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
+
+
+def fill(targets: Mapping[str, Array], saved: Arrays) -> None:
+    """Copy saved arrays into a model's own, so that kernels only ever meet the shapes that they expect."""
+    for name, target in targets.items():
+        if saved[name].shape != target.shape:
+            raise CheckpointError(f"{name} has shape {saved[name].shape}, where {target.shape} is needed")
+        for field in target.dtype.names or (...,):
+            target[field] = saved[name][field]

@@ -1,0 +1,111 @@
+"""`DRQN`, and the loop that it shares with `SelfPlay`."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pentathlon.kernel import Array
+from pentathlon.streams import derive
+from pentathlon.trainers.base import Trainer
+from pentathlon.trainers.checkpoint import Arrays, nest, under
+from pentathlon.trainers.deep.actor import QPolicy
+from pentathlon.trainers.deep.learner import Learner
+from pentathlon.trainers.deep.settings import ORIGINAL, DRQNSettings
+from pentathlon.trainers.rollout import Transitions
+from pentathlon.trainers.task import SOLO, flat_size
+
+import torch  # isort: skip  (after the network's module, which explains a missing extra)
+
+S = TypeVar("S", bound=DRQNSettings)
+
+
+class RoleTrainer(Trainer[S]):
+    """One `Learner` for each role. They meet only through the environment."""
+
+    presets = {"original": ORIGINAL}
+
+    def __init__(self, env: Any, *, device: str | torch.device = "cpu", **arguments: Any) -> None:
+        try:
+            self.device = torch.empty(0, device=device).device
+        except (RuntimeError, AssertionError) as error:
+            raise ValueError(f"device {device!r} is not available: {error}") from None
+        super().__init__(env, **arguments)
+
+    def _setup(self) -> None:
+        self.learners: dict[str, Learner] = {}
+        for number, (role, seats) in enumerate(self.task.roles.items()):
+            seed = derive(self.seed, "agent", number)
+            policy = QPolicy(self.settings, *self.task.role_spaces[role], seed, self.device)
+            self.learners[role] = Learner(policy, self.task.copies * len(seats), seed)
+
+    def _ticks(self) -> int:
+        return self.steps_trained if self.settings.clock == "steps" else self.episodes_trained
+
+    def _rows(self, role: str, array: Array) -> Array:
+        """A role's part of a [copy, agent, ...] array, with one row a player."""
+        part = array[:, self.task.roles[role]] if self.task.is_game else array
+        if array.ndim == 2:
+            return part.reshape(-1)
+        return part.reshape(-1, array.shape[2])[:, : flat_size(self.task.role_spaces[role][0])]
+
+    def _train(self, steps: int, episodes: int) -> int:
+        rollout, ticks = self.rollout, self._ticks()
+        taken = ended = 0
+        while taken < steps and ended < episodes:
+            for role, seats in self.task.roles.items():
+                actions = self._act(role, self._rows(role, rollout.observations), self.settings.epsilon(ticks))
+                rollout.last.actions[:, seats] = actions.reshape(-1, len(seats))
+            stepped, finished = rollout.step(), int(np.count_nonzero(rollout.ended))
+            later = ticks + (stepped if self.settings.clock == "steps" else finished)
+            for role in self.learners:
+                self._absorb(role, Transitions(*(self._rows(role, array) for array in rollout.last)), ticks, later)
+            taken, ended, ticks = taken + stepped, ended + finished, later
+            if finished and self.settings.clock == "episodes":
+                break  # Those updates may have been slow: give Ctrl-C its turn.
+        return taken
+
+    def _act(self, role: str, observations: Array, epsilon: float) -> Array:
+        return self.learners[role].act(observations, epsilon)
+
+    def _absorb(self, role: str, moves: Transitions, before: int, after: int) -> None:
+        self.learners[role].remember(moves)
+        self.learners[role].tick(before, after)
+
+    def _abandon_episodes(self) -> None:
+        for learner in self.learners.values():
+            learner.abandon_episodes()
+
+    def statistics(self) -> dict[str, float]:
+        errors = {f"{role}/td_error".lstrip("/"): learner.loss for role, learner in self.learners.items()}
+        return {"epsilon": self.settings.epsilon(self._ticks()), **errors}
+
+    def _arrays(self, resumable: bool) -> Arrays:
+        arrays: Arrays = {}
+        for number, learner in enumerate(self.learners.values()):
+            arrays |= nest(f"role_{number}", learner.arrays(resumable))
+        return arrays
+
+    def _restore(self, saved: Arrays) -> None:
+        for number, learner in enumerate(self.learners.values()):
+            learner.restore(under(f"role_{number}", saved))
+
+
+class DRQN(RoleTrainer[DRQNSettings]):
+    """A recurrent deep Q-learner for discrete actions.
+
+    Args:
+        policy: ``"MlpLstmPolicy"``, or ``"MlpPolicy"`` for the same without memory.
+        device: Where PyTorch keeps the networks. Other arguments are those of `Trainer` and `DRQNSettings`.
+    """
+
+    Settings = DRQNSettings
+
+    def __init__(self, policy: str = "MlpLstmPolicy", env: Any = None, **arguments: Any) -> None:
+        if env is None:
+            raise ValueError('DRQN takes a policy and an environment, as in DRQN("MlpLstmPolicy", env)')
+        super().__init__(env, policy=policy, **arguments)
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, Array]:
+        return self.learners[SOLO].policy.predict(observation, state, episode_start, deterministic)

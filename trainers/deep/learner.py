@@ -1,0 +1,134 @@
+"""Deep recurrent Q-learning (Hausknecht and Stone, 2015) for the players of one role."""
+
+import copy
+
+import numpy as np
+
+from pentathlon.kernel import Array
+from pentathlon.streams import derive, new_stream
+from pentathlon.trainers.checkpoint import Arrays, fill, nest, under
+from pentathlon.trainers.deep.actor import QPolicy
+from pentathlon.trainers.deep.replay import Batch, SequenceReplay
+from pentathlon.trainers.rollout import Transitions
+
+import torch  # isort: skip  (after the network's module, which explains a missing extra)
+
+
+def weights(network: torch.nn.Module) -> Arrays:
+    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def load_weights(network: torch.nn.Module, saved: Arrays) -> None:
+    arrays = weights(network)
+    fill(arrays, saved)
+    network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+
+
+class Learner:
+    def __init__(self, policy: QPolicy, players: int, seed: int) -> None:
+        self.policy, self.settings = policy, policy.settings
+        self.online = policy.network
+        self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.optimizer = torch.optim.Adam(self.online.parameters(), self.settings.learning_rate, fused=True)
+        self.replay = SequenceReplay(self.settings, players, policy.size, self.online.state_size)
+        self.states = policy.new_states(players)
+        self.stream = new_stream(derive(seed, "agent", 1))
+        self.loss = 0.0
+
+    def act(self, observations: Array, epsilon: float) -> Array:
+        self._inputs = self.policy.inputs(observations, self.states)
+        self._acted_from = self.states
+        actions, self.states = self.policy.act(self._inputs, self.states, self.stream[0], epsilon)
+        return actions
+
+    def remember(self, moves: Transitions, learns: Array | bool = True) -> None:
+        """Take in the outcome of the latest `act`, with one row a player."""
+        over = moves.terminated | moves.truncated
+        reached = self.policy.inputs(moves.reached, self.states) if over.any() else self._inputs
+        rewards = moves.rewards * self.settings.reward_scale
+        stored = moves._replace(before=self._inputs, rewards=rewards, reached=reached, valid=moves.valid & learns)
+        self.replay.add(stored, self._acted_from)
+        self.states[over | ~moves.valid] = 0
+
+    def abandon_episodes(self) -> None:
+        self.states[:] = 0
+        self.replay.abandon_episodes()
+
+    def tick(self, before: int, after: int) -> None:
+        """Do the updates and target copies that fall due as the clock goes from `before` to `after`."""
+        settings = self.settings
+        rounds = after // settings.train_every - before // settings.train_every
+        if rounds and after >= settings.learning_starts and self.replay.ready:
+            slowing = 1 + after / (settings.learning_rate_half_life or np.inf)
+            self.optimizer.param_groups[0]["lr"] = settings.learning_rate / slowing
+            for _ in range(rounds * settings.updates):
+                self._update()
+        if after // settings.target_every > before // settings.target_every:
+            self.target.load_state_dict(self.online.state_dict())
+
+    def _update(self) -> None:
+        settings, tensor = self.settings, self.policy.tensor
+        batch = self.replay.sample(self.stream[0])
+        values, later = self._along_sequences(batch) if settings.carries_state else self._at_both_ends(batch)
+        chosen = values.gather(2, tensor(batch.actions)[..., None])[..., 0]
+        errors = chosen.detach() - torch.addcmul(tensor(batch.returns), tensor(batch.discounts), later)
+        shares = tensor((batch.mask * (batch.weights / batch.mask.sum())).astype(np.float32))
+
+        self.optimizer.zero_grad()
+        chosen.backward(errors.clamp(-1, 1) * shares)  # The gradient of the weighted Huber loss.
+        if settings.max_grad_norm is not None:
+            torch.nn.utils.clip_grad_norm_(self.online.parameters(), settings.max_grad_norm, foreach=True)
+        self.optimizer.step()
+        self.loss = float((errors.abs() * shares).sum())
+        if settings.prioritized:
+            self.replay.reprioritize(batch, errors.cpu().numpy())
+
+    def _along_sequences(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        """The online values of each step, and the values to bootstrap from, by one pass over each sequence."""
+        tensor = self.policy.tensor
+        inputs = tensor(self.replay.observations(batch.items, np.zeros_like(batch.items), self.replay.span))
+        values = self.online(inputs, tensor(batch.states))
+        later = self._best(self.target(inputs, tensor(batch.states)), values if self.settings.double_q else None)
+        return values, later.gather(0, tensor(batch.bootstrap_at))
+
+    def _at_both_ends(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        """The same without a carried state, from the windows that end at the move and n steps after it."""
+        length = max(self.settings.window, 1)
+        now, then = (
+            self.policy.tensor(self.replay.observations(batch.items, end + 1 - length, length))
+            for end in (np.zeros_like(batch.items), batch.bootstrap_at[0])
+        )
+        with torch.no_grad():
+            later = self._best(self.target(then), self.online(then) if self.settings.double_q else None)
+        return self.online(now), later
+
+    @staticmethod
+    def _best(values: torch.Tensor, chooser: torch.Tensor | None) -> torch.Tensor:
+        if chooser is None:
+            return values.amax(dim=2)
+        return values.gather(2, chooser.argmax(dim=2, keepdim=True))[..., 0]
+
+    def arrays(self, resumable: bool) -> Arrays:
+        arrays = nest("online", weights(self.online)) | {"stream": self.stream, "predictions": self.policy.stream}
+        if resumable:
+            arrays |= nest("target", weights(self.target))
+            arrays |= nest("replay", self.replay.arrays() | {"actor_states": self.states})
+            for number, moments in self.optimizer.state_dict()["state"].items():
+                arrays |= nest(f"adam/{number}", {name: value.cpu().numpy() for name, value in moments.items()})
+        return arrays
+
+    def restore(self, saved: Arrays) -> None:
+        load_weights(self.online, under("online", saved))
+        load_weights(self.target, under("target", saved) or under("online", saved))
+        fill({"stream": self.stream, "predictions": self.policy.stream}, saved)
+        replay = under("replay", saved)
+        if replay and len(replay["actor_states"]) == len(self.states):  # Its rings belong to that many players.
+            fill(self.replay.arrays() | {"actor_states": self.states}, replay)
+        adam = self.optimizer.state_dict()
+        for number, parameter in enumerate(self.online.parameters()):
+            if moments := under(f"adam/{number}", saved):
+                shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
+                arrays = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+                fill(arrays, moments)
+                adam["state"][number] = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        self.optimizer.load_state_dict(adam)

@@ -1,0 +1,214 @@
+"""Sequence replay that stores each observation once.
+
+Each player writes to a ring of its own. A slot holds an observation and the move made from it; an episode's
+last observation takes one more slot, with a marker for an action. A sequence starts at every `stride`-th
+step of an episode and stops at its end, so each transition is learned from in exactly one sequence.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pentathlon.kernel import Array, Record, kernel
+from pentathlon.streams import uniform
+from pentathlon.trainers.checkpoint import Arrays
+from pentathlon.trainers.deep.settings import DRQNSettings
+from pentathlon.trainers.sum_tree import find, new_tree, priority, set_priority
+
+CUT_SHORT, TERMINAL = -1, -2
+MAX_BYTES = 16 * 2**30
+LEAST_PRIORITY = 1e-3
+WORST_STEP_SHARE = 0.9  # Of a sequence's priority; the rest is its mean error (Kapturowski et al., 2019).
+
+
+class Layout(NamedTuple):
+    stride: int
+    burn_in: int
+    n_steps: int
+    gamma: float
+    guard: int
+    """Sequences retire this many slots before they are overwritten, with the state and history they need."""
+
+
+class Rings(NamedTuple):
+    observations: Array
+    actions: Array
+    rewards: Array
+    ages: Array
+    states: Array
+    """The actor's recurrent state at the start of a sequence: one for each `stride` slots."""
+    cursors: Array
+    next_ages: Array
+    tree: Array
+    highest: Array
+
+
+class Batch(NamedTuple):
+    """Sampled sequences. Arrays of two axes are [step, sequence]."""
+
+    items: Array
+    weights: Array
+    states: Array
+    actions: Array
+    returns: Array
+    discounts: Array
+    """Of the value to bootstrap from; 0 after a termination."""
+    bootstrap_at: Array
+    mask: Array
+
+
+@kernel
+def _write(rings: Rings, layout: Layout, player: int, observation: Array, action: int, reward: float) -> int:
+    slots, slot = rings.actions.shape[1], rings.cursors[player]
+    retiring = player * slots + (slot + layout.guard) % slots
+    if priority(rings.tree, retiring) > 0:
+        set_priority(rings.tree, retiring, 0.0)
+    stored = rings.observations[player, slot]
+    for place in range(len(stored)):
+        stored[place] = observation[place]
+    rings.actions[player, slot], rings.rewards[player, slot] = action, reward
+    rings.ages[player, slot] = rings.next_ages[player]
+    rings.cursors[player] = (slot + 1) % slots
+    rings.next_ages[player] += 1
+    return int(slot)
+
+
+@kernel
+def _admit(rings: Rings, layout: Layout, player: int, slot: int, back: int) -> None:
+    """Make the sequence that starts `back` steps before `slot` available, if one starts there."""
+    slots, start_age = rings.actions.shape[1], rings.ages[player, slot] - back
+    has_lessons = start_age == 0 or back > layout.burn_in
+    if start_age >= 0 and start_age % layout.stride == 0 and has_lessons:
+        set_priority(rings.tree, player * slots + (slot - back) % slots, rings.highest[0])
+
+
+@kernel
+def _add(rings: Rings, layout: Layout, moves: tuple[Array, ...], states: Array) -> None:
+    before, actions, rewards, reached, terminated, truncated, valid = moves
+    span = layout.burn_in + layout.stride + layout.n_steps
+    for player in range(len(valid)):
+        if not valid[player]:
+            continue
+        slot = _write(rings, layout, player, before[player], actions[player], rewards[player])
+        age = rings.ages[player, slot]
+        if age > 0 and age % layout.stride == 0:
+            for place in range(rings.states.shape[2]):
+                rings.states[player, slot // layout.stride, place] = states[player, place]
+        _admit(rings, layout, player, slot, span - 1)
+        if terminated[player] or truncated[player]:
+            slot = _write(rings, layout, player, reached[player], TERMINAL if terminated[player] else CUT_SHORT, 0)
+            for back in range(1, span):
+                _admit(rings, layout, player, slot, back)
+            rings.next_ages[player] = 0
+
+
+@kernel
+def _sample(rings: Rings, layout: Layout, stream: Record, batch: Batch) -> None:
+    slots, size = rings.actions.shape[1], len(batch.items)
+    for column in range(size):
+        item = batch.items[column] = find(rings.tree, (column + uniform(stream)) / size)
+        batch.weights[column] = priority(rings.tree, item)
+        player, start = divmod(item, slots)
+        opens_episode = rings.ages[player, start] == 0
+        if not opens_episode:
+            for place in range(rings.states.shape[2]):
+                batch.states[column, place] = rings.states[player, start // layout.stride, place]
+        for step in range(layout.burn_in + layout.stride):
+            if rings.actions[player, (start + step) % slots] < 0:
+                break
+            batch.actions[step, column] = rings.actions[player, (start + step) % slots]
+            batch.mask[step, column] = opens_episode or step >= layout.burn_in
+            later, total, discount = step, 0.0, 1.0
+            while later < step + layout.n_steps and rings.actions[player, (start + later) % slots] >= 0:
+                total += discount * rings.rewards[player, (start + later) % slots]
+                discount *= layout.gamma
+                later += 1
+            batch.returns[step, column], batch.bootstrap_at[step, column] = total, later
+            batch.discounts[step, column] = discount * (rings.actions[player, (start + later) % slots] != TERMINAL)
+
+
+@kernel
+def _gather(rings: Rings, items: Array, offsets: Array, out: Array) -> None:
+    slots = rings.actions.shape[1]
+    for column in range(len(items)):
+        player, start = divmod(items[column], slots)
+        for step in range(len(out)):
+            shift = offsets[column] + step
+            if rings.ages[player, start] + shift >= 0:
+                stored, row = rings.observations[player, (start + shift) % slots], out[step, column]
+                for place in range(len(row)):
+                    row[place] = stored[place]
+                if rings.actions[player, (start + shift) % slots] < 0:
+                    break
+
+
+@kernel
+def _reprioritize(rings: Rings, items: Array, priorities: Array) -> None:
+    for column in range(len(items)):
+        set_priority(rings.tree, items[column], priorities[column])
+        rings.highest[0] = max(rings.highest[0], priorities[column])
+
+
+class SequenceReplay:
+    """Uniform or prioritised (Schaul et al., 2016) replay of sequences, with n-step returns."""
+
+    def __init__(self, settings: DRQNSettings, players: int, size: int, state_size: int) -> None:
+        self.settings, self._state_size = settings, state_size if settings.carries_state else 0
+        stride, burn_in = (settings.sequence_length, settings.burn_in) if settings.carries_state else (1, 0)
+        self.layout = Layout(stride, burn_in, settings.n_steps, settings.gamma, max(stride, settings.window))
+        self.span = burn_in + stride + settings.n_steps
+        blocks = -(-settings.buffer_size // (players * stride))
+        shape = (players, blocks * stride)
+        if shape[1] < (least := 2 * (self.span + self.layout.guard)):
+            raise ValueError(f"buffer_size must be at least {least * players:,} for these sequences and copies")
+        if shape[0] * shape[1] * size * 4 > MAX_BYTES:
+            raise ValueError(f"buffer_size={settings.buffer_size:,} would take more than {MAX_BYTES:,} bytes")
+        self.rings = Rings(
+            observations=np.zeros((*shape, size), np.float32),
+            actions=np.zeros(shape, np.int32),
+            rewards=np.zeros(shape, np.float32),
+            ages=np.zeros(shape, np.int64),
+            states=np.zeros((players, blocks, self._state_size * settings.stored_state), np.float32),
+            cursors=np.zeros(players, np.int64),
+            next_ages=np.zeros(players, np.int64),
+            tree=new_tree(shape[0] * shape[1]),
+            highest=np.ones(1),
+        )
+
+    def arrays(self) -> Arrays:
+        return self.rings._asdict()
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.rings.tree[1] > 0)
+
+    def add(self, moves: tuple[Array, ...], states: Array) -> None:
+        """Store a `Transitions` with one row a player, and the states that the players acted from."""
+        _add(self.rings, self.layout, tuple(moves), states)
+
+    def abandon_episodes(self) -> None:
+        self.rings.next_ages[:] = 0
+
+    def sample(self, stream: Record) -> Batch:
+        size = self.settings.batch_size
+        shape = (self.layout.burn_in + self.layout.stride, size)
+        returns, discounts, mask = np.zeros((3, *shape), np.float32)
+        actions, bootstrap_at = np.zeros((2, *shape), np.int64)
+        states = np.zeros((size, self._state_size), np.float32)
+        batch = Batch(np.empty(size, np.int64), np.empty(size), states, actions, returns, discounts, bootstrap_at, mask)
+        _sample(self.rings, self.layout, stream, batch)
+        # (N P) ** -beta over the batch's largest: N and the total priority cancel.
+        batch.weights[:] = (batch.weights / batch.weights.min()) ** -self.settings.priority_beta
+        return batch
+
+    def observations(self, items: Array, offsets: Array, steps: int) -> Array:
+        """[step, sequence, place], from `offsets` after each start. Steps outside the episode are zeros."""
+        out = np.zeros((steps, len(items), self.rings.observations.shape[2]), np.float32)
+        _gather(self.rings, items, offsets, out)
+        return out
+
+    def reprioritize(self, batch: Batch, errors: Array) -> None:
+        sizes = np.abs(errors) * batch.mask
+        mean = sizes.sum(axis=0) / batch.mask.sum(axis=0)
+        mixed = WORST_STEP_SHARE * sizes.max(axis=0) + (1 - WORST_STEP_SHARE) * mean
+        _reprioritize(self.rings, batch.items, (mixed + LEAST_PRIORITY) ** self.settings.priority_alpha)

@@ -1,0 +1,138 @@
+"""`SelfPlay`: a DRQN for each role of a game."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pentathlon.kernel import Array
+from pentathlon.options import unknown
+from pentathlon.streams import below
+from pentathlon.trainers.checkpoint import Arrays, fill, nest, under
+from pentathlon.trainers.deep.actor import QPolicy
+from pentathlon.trainers.deep.drqn import RoleTrainer
+from pentathlon.trainers.deep.learner import Learner, load_weights, weights
+from pentathlon.trainers.deep.settings import SelfPlaySettings
+from pentathlon.trainers.rollout import Transitions
+from pentathlon.trainers.task import role_of
+
+
+class PastSelves:
+    """A uniform sample of a role's snapshots. One of them at a time plays the role in some of the rows."""
+
+    def __init__(self, learner: Learner, rows: slice, most: int) -> None:
+        self.learner, self.rows, self.most = learner, rows, most
+        self.policy = copy.deepcopy(learner.policy)
+        self.states = learner.states[rows].copy()
+        self.learns = np.ones(len(learner.states), np.bool_)
+        self.learns[rows] = False
+        self.pool: list[Arrays] = []
+
+    def act(self, observations: Array, epsilon: float) -> Array:
+        inputs = self.policy.inputs(observations[self.rows], self.states)
+        actions, self.states = self.policy.act(inputs, self.states, self.learner.stream[0], epsilon)
+        return actions
+
+    def renew(self, taken: int) -> None:
+        """Offer the pool its `taken`-th snapshot, and draw the one to play next."""
+        stream = self.learner.stream[0]
+        place = len(self.pool) if len(self.pool) < self.most else below(stream, max(taken, self.most))
+        if place < self.most:
+            self.pool[place : place + 1] = [copy.deepcopy(weights(self.learner.online))]
+        load_weights(self.policy.network, self.pool[below(stream, len(self.pool))])
+
+    def arrays(self) -> Arrays:
+        arrays = nest("playing", weights(self.policy.network)) | {"states": self.states}
+        for place, snapshot in enumerate(self.pool):
+            arrays |= nest(f"pool/{place}", snapshot)
+        return arrays
+
+    def restore(self, saved: Arrays) -> None:
+        load_weights(self.policy.network, under("playing", saved) or weights(self.learner.online))
+        self.pool = [snapshot for place in range(self.most) if (snapshot := under(f"pool/{place}", saved))]
+        if "states" in saved and len(saved["states"]) == len(self.states):
+            fill({"states": self.states}, saved)
+
+
+class SelfPlay(RoleTrainer[SelfPlaySettings]):
+    """Trains a PettingZoo parallel game. Agents whose names differ only in a last number share a role."""
+
+    Settings = SelfPlaySettings
+    plays_games = True
+
+    def _setup(self) -> None:
+        super()._setup()
+        settings, roles = self.settings, self.task.roles
+        for role in settings.frozen:
+            if role not in roles:
+                raise unknown("role to freeze", role, roles)
+        copies = int(self.task.copies * settings.past_share / len(roles))
+        self._past: dict[str, PastSelves] = {}
+        for number, (role, seats) in enumerate(roles.items()):
+            if copies and role not in settings.frozen:
+                rows = slice(number * copies * len(seats), (number + 1) * copies * len(seats))
+                self._past[role] = PastSelves(self.learners[role], rows, settings.snapshots)
+
+    def _prepare(self, total_timesteps: int) -> None:
+        if self.task.copies * self.settings.past_share < len(self.learners) and self.settings.past_share:
+            raise ValueError(
+                f"past_share={self.settings.past_share} of {self.task.copies} copies leaves none for earlier "
+                "selves: give an id or a batch from make_batch, or set past_share=0"
+            )
+
+    def _act(self, role: str, observations: Array, epsilon: float) -> Array:
+        frozen = role in self.settings.frozen
+        actions = super()._act(role, observations, self.settings.epsilon_predict if frozen else epsilon)
+        if past := self._past.get(role):
+            actions[past.rows] = past.act(observations, self.settings.epsilon_predict)
+        return actions
+
+    def _absorb(self, role: str, moves: Transitions, before: int, after: int) -> None:
+        learner, past, every = self.learners[role], self._past.get(role), self.settings.snapshot_every
+        if role in self.settings.frozen:
+            learner.remember(moves, learns=False)
+            learner.replay.abandon_episodes()
+            return
+        learner.remember(moves, learns=True if past is None else past.learns)
+        learner.tick(before, after)
+        if past is not None:
+            past.states[(moves.terminated | moves.truncated | ~moves.valid)[past.rows]] = 0
+            if after // every > before // every:
+                past.renew(after // every)
+
+    def _abandon_episodes(self) -> None:
+        super()._abandon_episodes()
+        for past in self._past.values():
+            past.states[:] = 0
+
+    def policy(self, agent: str) -> QPolicy:
+        """The model that plays an agent or a role, with a `predict` for single observations and batches."""
+        if role_of(agent) not in self.learners:
+            raise unknown("agent", agent, self.task.agents)
+        return self.learners[role_of(agent)].policy
+
+    def predict(
+        self, observation: Mapping[str, Any], state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Takes and returns dictionaries keyed by agent."""
+        actions, states = {}, {}
+        for agent, seen in observation.items():
+            starts = episode_start[agent] if isinstance(episode_start, Mapping) else episode_start
+            actions[agent], states[agent] = self.policy(agent).predict(
+                seen, (state or {}).get(agent), starts, deterministic
+            )
+        return actions, states
+
+    def _arrays(self, resumable: bool) -> Arrays:
+        arrays = super()._arrays(resumable)
+        for number, role in enumerate(self.learners):
+            if resumable and role in self._past:
+                arrays |= nest(f"past_{number}", self._past[role].arrays())
+        return arrays
+
+    def _restore(self, saved: Arrays) -> None:
+        super()._restore(saved)
+        for number, role in enumerate(self.learners):
+            if role in self._past:
+                self._past[role].restore(under(f"past_{number}", saved))

@@ -1,0 +1,62 @@
+"""Writes a run's figures to ``progress.csv`` and, if asked, to TensorBoard."""
+
+import csv
+import io
+import numbers
+from pathlib import Path
+from typing import Any
+
+from pentathlon.extras import needs_extra
+from pentathlon.files import PathLike, replacing
+
+
+class Logger:
+    """Has the `record` and `dump` of Stable-Baselines3's logger, which its callbacks use."""
+
+    def __init__(self, log_dir: PathLike | None, tensorboard_log: PathLike | None) -> None:
+        self.path = None if log_dir is None else Path(log_dir) / "progress.csv"
+        self.name_to_value: dict[str, float] = {}
+        self._tensorboard: Any = None
+        if tensorboard_log is not None:
+            with needs_extra("deep"):
+                from torch.utils.tensorboard import SummaryWriter
+            self._tensorboard = SummaryWriter(str(tensorboard_log))
+
+    @property
+    def writes(self) -> bool:
+        return self.path is not None or self._tensorboard is not None
+
+    def record(self, key: str, value: Any, exclude: object = None) -> None:
+        """Keep a number for the next `dump`. Other values are left out."""
+        if isinstance(value, numbers.Real):
+            self.name_to_value[key] = int(value) if isinstance(value, numbers.Integral) else float(value)
+
+    def dump(self, step: int = 0) -> None:
+        row, self.name_to_value = self.name_to_value, {}
+        if self.path is not None:
+            self._append(self.path, {"step": step, **{_as_text(key): value for key, value in row.items()}})
+        if self._tensorboard is not None:
+            for key, value in row.items():
+                self._tensorboard.add_scalar(key, value, step)
+            self._tensorboard.flush()
+
+    @staticmethod
+    def _append(path: Path, row: dict[str, float]) -> None:
+        columns: list[str] = []
+        if path.exists():
+            with path.open(newline="", encoding="utf-8-sig") as file:
+                columns = next(csv.reader(file), [])
+        if new := [key for key in row if key not in columns]:
+            header = io.StringIO()
+            csv.writer(header).writerow(columns + new)
+            earlier = path.read_bytes().splitlines()[1:] if columns else []
+            with replacing(path) as widened:
+                widened.write(header.getvalue().encode())
+                widened.writelines(line + b"," * len(new) + b"\r\n" for line in earlier)
+        with path.open("a", newline="", encoding="utf-8") as file:
+            csv.DictWriter(file, columns + new).writerow(row)
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
