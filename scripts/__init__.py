@@ -1,0 +1,1 @@
+"""The `pentathlon` command, with its benchmark studies and plots."""

@@ -48,6 +48,8 @@ class Trainer(ABC, Generic[S]):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     plays_games: ClassVar[bool | None] = False
     """Whether it trains multi-agent games or single-agent problems. None means both."""
+    best_when_greedy = True
+    """Whether `evaluate` and `watch` should ask for deterministic actions."""
 
     def __init__(
         self,
@@ -69,7 +71,7 @@ class Trainer(ABC, Generic[S]):
         env_id = env.rpartition(":")[2] if task is None else task.recipe["id"]
         defaults = self.presets[preset] if preset else TUNED.get((type(self).__name__, env_id), {})
         self.settings = self.Settings.from_mapping({**defaults, **settings})
-        self.task = task or Task.of(make_env(env, getattr(self.settings, "n_envs", 1), **(env_kwargs or {})))
+        self.task = task or Task.of(self._make_env(env, dict(env_kwargs or {})))
         if self.plays_games not in (None, self.task.is_game):
             kind = "a multi-agent game" if self.plays_games else "a single-agent environment"
             raise ValueError(f"{type(self).__name__} needs {kind}")
@@ -88,6 +90,9 @@ class Trainer(ABC, Generic[S]):
         self._under_way = False
         self._paused_at: tuple[State, Arrays] | None = None
         self._setup()
+
+    def _make_env(self, env_id: str, options: dict[str, Any]) -> Any:
+        return make_env(env_id, getattr(self.settings, "n_envs", 1), **options)
 
     @abstractmethod
     def _setup(self) -> None:

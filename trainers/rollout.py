@@ -63,6 +63,10 @@ class Rollout(ABC):
         self.lengths = np.zeros(task.copies, np.int64)
         self.ended = np.zeros(task.copies, np.bool_)
         """The copies whose episode the latest step ended."""
+        self.counted = np.ones(task.copies, np.bool_)
+        """The copies whose episodes are recorded."""
+        self.finished = 0
+        """How many episodes `step` has ended."""
         before, reached = np.zeros((2, *self.observations.shape), self.observations.dtype)
         terminated, truncated, valid = np.zeros((3, *rows), np.bool_)
         self.last = Transitions(before, np.zeros(rows, np.int64), np.zeros(rows), reached, terminated, truncated, valid)
@@ -70,7 +74,7 @@ class Rollout(ABC):
         self._finite = bind(_all_finite, self.observations)
         self._episodes: defaultdict[str, list[Any]] = defaultdict(list)
 
-    def start(self, seed: int) -> None:
+    def start(self, seed: int | None) -> None:
         self.returns[:], self.lengths[:], self.ended[:], self.playing[:] = 0, 0, False, True
         self._reset(seed)
         self._require_finite(self.observations, 0.0)
@@ -82,6 +86,10 @@ class Rollout(ABC):
     def step(self) -> int:
         """Returns how many copies really stepped: in next-step mode some only reset."""
 
+    def restart(self) -> None:
+        """End the episode under way, as if it had been truncated."""
+        raise ValueError("only a single environment can be restarted in mid-episode")
+
     def position(self) -> Arrays:
         """The arrays that say where the episodes under way stand."""
         return {name: getattr(self, name) for name in ("observations", "playing", "returns", "lengths", "ended")}
@@ -89,6 +97,9 @@ class Rollout(ABC):
     def record(self, name: str, values: Any) -> None:
         """Note one figure of one or more finished episodes."""
         self._episodes[name].append(values)
+
+    def latest_episode(self) -> dict[str, float]:
+        return {name: np.ravel(parts[-1])[-1] for name, parts in self._episodes.items()}
 
     def take_episodes(self) -> Episodes:
         """The episodes that have finished since the last call."""
@@ -100,7 +111,8 @@ class Rollout(ABC):
 
     def _close_episodes(self, info: Mapping[str, Any]) -> None:
         """Record the copies that have ended. `info` holds arrays with a row for each copy."""
-        ended = self.ended
+        ended = self.ended & self.counted
+        self.finished += int(np.count_nonzero(self.ended))
         self.record("length", self.lengths[ended])
         for name, values in {**info, "return": self.returns}.items():
             is_figure = isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and name[0] != "_"
@@ -108,7 +120,7 @@ class Rollout(ABC):
                 per_agent = values.reshape(self.returns.shape)[ended]
                 for role, seats in self.task.roles.items():
                     self.record(name if role == SOLO else f"{role}/{name}", per_agent[:, seats].mean(axis=1))
-        self.returns[ended], self.lengths[ended] = 0, 0
+        self.returns[self.ended], self.lengths[self.ended] = 0, 0
 
     def _require_finite(self, observations: Array, total_reward: float) -> None:
         if not math.isfinite(total_reward):
@@ -130,24 +142,29 @@ class _SingleRollout(Rollout):
 
     def step(self) -> int:
         last = self.last
-        self._reached[0], reward, terminated, truncated, info = self.env.step(last.actions.item() + self._first_action)
+        action = last.actions.item() + self._first_action
+        self._reached[0], reward, terminated, truncated, self._info = self.env.step(action)
         last.rewards[0, 0] = reward = float(reward)
         self._require_finite(last.reached, reward)
         last.terminated[0, 0], last.truncated[0, 0] = terminated, truncated
         last.before[...] = self.observations
         self.returns[0, 0] += reward
         self.lengths[0] += 1
-        self.ended[0] = ended = terminated or truncated
-        if not ended:
-            self.observations[...] = last.reached
-            return 1
-        for name, value in {**info, "return": self.returns.item(), "length": self.lengths.item()}.items():
+        if terminated or truncated:
+            self.restart()
+        else:
+            self.observations[...], self.ended[0] = last.reached, False
+        return 1
+
+    def restart(self) -> None:
+        self.ended[0] = True
+        self.finished += 1
+        for name, value in {**self._info, "return": self.returns.item(), "length": self.lengths.item()}.items():
             if isinstance(value, numbers.Real | np.bool_):
                 self.record(name, value)
         self.returns[0, 0] = self.lengths[0] = 0
         self._reset(None)
         self._require_finite(self.observations, 0.0)
-        return 1
 
 
 class _VectorRollout(Rollout):

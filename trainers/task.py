@@ -16,6 +16,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 from pentathlon.envs.parallel import GameEnv
 from pentathlon.envs.problem import Space
 from pentathlon.envs.simulation import Simulation
+from pentathlon.envs.single import ProblemEnv
 from pentathlon.envs.vector import ProblemVectorEnv, make_batch
 from pentathlon.kernel import Array
 from pentathlon.registry import GAMES, PROBLEMS
@@ -55,7 +56,7 @@ class Task:
     ) -> None:
         self.agents, self.role_spaces, self.copies, self.recipe = agents, role_spaces, copies, recipe
         self.is_game = agents != [SOLO]
-        self.roles = {role: [] for role in role_spaces}  # type: dict[str, list[int]]
+        self.roles: dict[str, list[int]] = {role: [] for role in role_spaces}
         for seat, agent in enumerate(agents):
             self.roles[role_of(agent)].append(seat)
         self.observation_space, self.action_space = role_spaces[role_of(agents[0])]
@@ -85,6 +86,16 @@ class Task:
     def native(self) -> Simulation | None:
         """The environment if it is ours with no wrapper around it."""
         return self.env if isinstance(self.env, Simulation) else None
+
+    @property
+    def is_made(self) -> bool:
+        return "env" in vars(self)
+
+    @property
+    def compiles(self) -> bool:
+        """Whether a compiled loop can play the environment without bypassing anything that the user set."""
+        env = self.env
+        return isinstance(env, ProblemEnv) and env.render_mode != "human" and env.problem.before_step is None
 
     def to_checkpoint(self) -> tuple[dict[str, Any], Arrays]:
         arrays: Arrays = {}

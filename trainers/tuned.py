@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pentathlon.trainers.tabular.settings import FLAPPY
+
 _RADAR: dict[str, Any] = {
     "encode_radar": True,
     "n_envs": 64,
@@ -14,7 +16,12 @@ _RADAR: dict[str, Any] = {
     "buffer_size": 200_000,
 }
 
+_RADAR_PPO: dict[str, Any] = {"encode_radar": True, "gamma": 0.97, "reward_scale": 0.02}
+
 TUNED: dict[tuple[str, str], dict[str, Any]] = {
+    ("QLearning", "FlapPyBird-v0"): FLAPPY,
+    ("PPO", "Seeker-v0"): _RADAR_PPO,
+    ("RecurrentPPO", "Seeker-v0"): _RADAR_PPO,
     ("DRQN", "Seeker-v0"): _RADAR,
     ("DRQN", "Hider-v0"): _RADAR,
     ("SelfPlay", "HideAndSeek-v0"): _RADAR,

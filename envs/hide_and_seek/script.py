@@ -1,11 +1,15 @@
 """The scripted player. It goes by its own radar alone, and never walks into a wall that it sees."""
 
 import math
+from typing import Any, Literal
 
 import numpy as np
 
+from pentathlon.envs.hide_and_seek.board import make_grid
 from pentathlon.envs.hide_and_seek.radar import (
     ANGLES,
+    HIDER,
+    KINDS,
     OBSTACLE,
     OPPONENT,
     RAYS,
@@ -13,9 +17,11 @@ from pentathlon.envs.hide_and_seek.radar import (
     STRAIGHT_AHEAD,
     Radar,
     kind_of,
+    make_radar,
 )
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.streams import below, uniform
+from pentathlon.options import unknown
+from pentathlon.streams import below, checked_seed, derive, new_stream, uniform
 
 KEEP, RIGHT, ABOUT, LEFT = range(4)
 KEEPS_GOING = 0.7
@@ -78,3 +84,31 @@ def scripted_action(stream: Record, echoes: Array, radar: Radar, role: int) -> i
     if right == 0 and forward == 0:
         return _forward_after(_wander(stream, echoes, radar))
     return _forward_after(_respond(stream, echoes, radar, role, right, forward))
+
+
+@kernel
+def _script_all(stream: Record, echoes: Array, radar: Radar, role: int, actions: Array) -> None:
+    for row in range(len(echoes)):
+        actions[row] = scripted_action(stream, echoes[row], radar, role)
+
+
+class ScriptedPolicy:
+    """The script as a model with `predict`, on the raw radar."""
+
+    def __init__(self, role: Literal["seeker", "hider"], radar_range: float = 3.0, seed: int | None = None) -> None:
+        roles = {"seeker": SEEKER, "hider": HIDER}
+        if role not in roles:
+            raise unknown("role", role, roles)
+        self._role = roles[role]
+        self._radar = make_radar(float(radar_range), make_grid(1, 0, math.ceil(radar_range)))
+        self._stream = new_stream(derive(checked_seed(seed), "prediction", self._role))
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, None]:
+        rays = np.asarray(observation, np.float32).reshape(-1, RAYS, 2)
+        distances = self._radar.distances[::KINDS]
+        ranks = np.searchsorted(distances[:-1], rays[..., 0])
+        actions = np.empty(len(rays), np.int64)
+        _script_all(self._stream[0], ranks * KINDS + rays[..., 1].astype(np.int64) % KINDS, self._radar, self._role, actions)
+        return actions[0] if np.shape(observation) in ((RAYS, 2), (2 * RAYS,)) else actions, None

@@ -26,6 +26,8 @@ def _choose(values: Array, stream: Record, epsilon: float, actions: Array) -> No
 class QPolicy:
     """One role's network with its `predict`. The last column of a state is the last action, plus 1."""
 
+    best_when_greedy = False
+
     def __init__(
         self, settings: DRQNSettings, observed: Space, actions: spaces.Discrete[Any], seed: int, device: torch.device
     ) -> None:

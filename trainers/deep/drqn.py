@@ -23,6 +23,7 @@ class RoleTrainer(Trainer[S]):
     """One `Learner` for each role. They meet only through the environment."""
 
     presets = {"original": ORIGINAL}
+    best_when_greedy = False
 
     def __init__(self, env: Any, *, device: str | torch.device = "cpu", **arguments: Any) -> None:
         try:

@@ -1,0 +1,82 @@
+"""`HorizonIndex`, the default bandit trainer."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pentathlon.kernel import Record, kernel
+from pentathlon.options import option
+from pentathlon.streams import argmax
+from pentathlon.trainers.bandits.arms import (
+    BanditSettings,
+    BanditTrainer,
+    Tally,
+    bandit_agent,
+    payout_of,
+    standard_error,
+)
+
+GAUSSIAN_CAUTION = 2.0
+"""The Gaussian form must estimate each arm's noise too, so it explores this much more."""
+
+
+@dataclass(frozen=True)
+class HorizonIndexSettings(BanditSettings):
+    horizon: int | None = option(None, "Pulls in all; by default the length of the first `learn`", 1, 10**18)
+    exploration: float = option(0.25, "Scales the squared number of deviations added to each mean", 0)
+
+
+class Rule(NamedTuple):
+    horizon: int
+    exploration: float
+
+
+@kernel
+def squared_optimism(rule: Rule, remaining: int, pulls: float) -> float:
+    """Knowledge of an arm is worth more, the more pulls remain for each one spent on it."""
+    log_ratio = math.log(1 + remaining / pulls)
+    return rule.exploration * log_ratio * math.sqrt(log_ratio)
+
+
+@kernel
+def beta_index(arm: Record, payout: float, squared: float) -> float:
+    """A high quantile of the arm's Beta posterior, from its mean, deviation and skew."""
+    count = arm.pulls + 2
+    chance = (arm.wins + 1) / count
+    deviation = math.sqrt(squared * chance * (1 - chance) / (count + 1))
+    skew = squared * (1 - 2 * chance) / (3 * (count + 2))
+    return float(payout * (chance + skew) + abs(payout) * deviation)
+
+
+@kernel
+def choose(tally: Tally, stream: Record) -> int:
+    totals, horizon = tally.totals[0], tally.rule.horizon
+    while horizon <= totals.pulls:  # Asked to go on past the horizon: assume as long again.
+        horizon *= 2
+    remaining = horizon - totals.pulls - 1
+    gaussian = totals.payouts_vary or not totals.low <= 0 <= totals.high
+    for place in range(len(tally.arms)):
+        arm = tally.arms[place]
+        squared = squared_optimism(tally.rule, remaining, arm.pulls + 2)
+        if not gaussian:
+            tally.scores[place] = beta_index(arm, payout_of(arm, totals), squared)
+        elif arm.pulls == 0:
+            tally.scores[place] = math.inf
+        else:
+            tally.scores[place] = arm.mean + standard_error(arm, totals) * math.sqrt(GAUSSIAN_CAUTION * squared)
+    return argmax(stream, tally.scores)
+
+
+class HorizonIndex(BanditTrainer[HorizonIndexSettings]):
+    """An approximate finite-horizon Gittins index: it explores only as far as the remaining pulls can repay."""
+
+    Settings = HorizonIndexSettings
+    agent = bandit_agent(choose)
+
+    def _rule(self) -> Rule:
+        return Rule(self.settings.horizon or 1, self.settings.exploration)
+
+    def _prepare(self, total_timesteps: int) -> None:
+        if self.settings.horizon is None and total_timesteps:
+            self._amend(horizon=total_timesteps)
+            self.memory = self.memory._replace(rule=self._rule())

@@ -1,0 +1,64 @@
+"""`UCB`."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from pentathlon.kernel import Record, kernel
+from pentathlon.options import option
+from pentathlon.streams import argmax
+from pentathlon.trainers.bandits.arms import BanditSettings, BanditTrainer, Tally, bandit_agent
+
+_EDGE = 1e-12
+
+
+@dataclass(frozen=True)
+class UCBSettings(BanditSettings):
+    index: Literal["ucb1", "kl"] = option("ucb1", "Hoeffding's bound, or the tighter Kullback-Leibler one")
+    exploration: float = option(1.0, "Multiplies the logarithm of the pulls in the bound", 0)
+
+
+class Rule(NamedTuple):
+    kl: bool
+    exploration: float
+
+
+@kernel
+def kl_bound(mean: float, budget: float) -> float:
+    """The largest q with KL(mean, q) <= budget, by Newton's method from above, where it cannot overshoot."""
+    p = min(max(mean, _EDGE), 1 - _EDGE)
+    entropy = -p * math.log(p) - (1 - p) * math.log(1 - p)
+    q = min(p + math.sqrt(budget / 2), 1 - math.exp(-(budget + entropy) / (1 - p)), 1 - _EDGE)
+    while q > p:
+        excess = -entropy - p * math.log(q) - (1 - p) * math.log(1 - q) - budget
+        if excess < 1e-4 * budget + _EDGE:
+            return q
+        q -= excess * q * (1 - q) / (q - p)
+    return p
+
+
+@kernel
+def choose(tally: Tally, stream: Record) -> int:
+    totals = tally.totals[0]
+    width = totals.high - totals.low if totals.high > totals.low else 1.0
+    budget = tally.rule.exploration * math.log(max(totals.pulls, 1))
+    for place in range(len(tally.arms)):
+        arm = tally.arms[place]
+        share = (arm.mean - totals.low) / width
+        if arm.pulls == 0:
+            tally.scores[place] = math.inf
+        elif tally.rule.kl:
+            tally.scores[place] = kl_bound(share, budget / arm.pulls)
+        else:
+            tally.scores[place] = share + math.sqrt(2 * budget / arm.pulls)
+    return argmax(stream, tally.scores)
+
+
+class UCB(BanditTrainer[UCBSettings]):
+    """UCB1 (Auer et al., 2002) or KL-UCB (Garivier and Cappé, 2011), on rewards scaled by their range."""
+
+    Settings = UCBSettings
+    agent = bandit_agent(choose)
+
+    def _rule(self) -> Rule:
+        return Rule(self.settings.index == "kl", self.settings.exploration)

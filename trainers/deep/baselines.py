@@ -1,0 +1,131 @@
+"""Stable-Baselines3's PPO and sb3-contrib's RecurrentPPO, behind our trainers' interface.
+
+The classes that learn are the real ones. Only their weights are saved, as their own checkpoints are pickles,
+so a resumed run is not exact. They also seed NumPy's and PyTorch's global generators, which ours never do.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pentathlon.envs.sb3 import BatchVecEnv
+from pentathlon.envs.vector import ProblemVectorEnv, make_batch
+from pentathlon.extras import needs_extra
+from pentathlon.options import Options, option
+from pentathlon.streams import derive
+from pentathlon.trainers.base import Trainer
+from pentathlon.trainers.checkpoint import Arrays
+from pentathlon.trainers.deep.learner import load_weights, weights
+from pentathlon.trainers.rollout import Rollout
+from pentathlon.trainers.task import as_rows
+
+with needs_extra("deep"):
+    import sb3_contrib
+    import stable_baselines3
+    from stable_baselines3.common.logger import Logger
+    from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+
+
+@dataclass(frozen=True)
+class PPOSettings(Options):
+    n_envs: int = option(64, "Copies of the environment to play at once", 2, 65_536)
+    encode_radar: bool = option(False, "Make a hide-and-seek environment with its `encode` option")
+    n_steps: int = option(64, "Steps of each copy in a rollout", 1, 65_536)
+    batch_size: int = option(512, "Steps in an update", 2)
+    n_epochs: int = option(4, "Passes over each rollout", 1, 1000)
+    learning_rate: float = option(1e-3, "Adam's step size", 0)
+    learning_rate_half_life: int | None = option(None, "Steps t at which rate / (1 + steps / t) is half", 1)
+    gamma: float = option(0.99, "Discount", 0, 1)
+    gae_lambda: float = option(0.95, "Trades the advantages' bias for variance", 0, 1)
+    ent_coef: float = option(0.01, "Weight of the entropy bonus", 0)
+    reward_scale: float = option(1.0, "Multiplies every reward", 0)
+    width: int = option(64, "Of each dense layer, and of the LSTM", 1, 8192)
+    layers: int = option(2, "Dense layers of the policy, and of the critic", 1, 16)
+
+
+class _Reporting(VecEnvWrapper):
+    """Scales the rewards, and tells our log of each finished episode."""
+
+    def __init__(self, venv: VecEnv, rollout: Rollout, scale: float) -> None:
+        super().__init__(venv)
+        self._rollout, self._scale = rollout, scale
+
+    def reset(self) -> VecEnvObs:
+        return self.venv.reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        for row in np.flatnonzero(dones):
+            figures = {key: infos[row][key] for key in self._rollout.env.problem.info}
+            for name, value in {**figures, "return": infos[row]["episode"]["r"], "length": infos[row]["episode"]["l"]}.items():
+                self._rollout.record(name, value)
+        return observations, rewards * self._scale, dones, infos
+
+
+class PPO(Trainer[PPOSettings]):
+    """Stable-Baselines3's PPO, on any of the suite's single-agent ids."""
+
+    Settings = PPOSettings
+    best_when_greedy = False
+    algorithm: ClassVar[Any] = stable_baselines3.PPO
+    policy_name = "MlpPolicy"
+
+    def _make_env(self, env_id: str, options: dict[str, Any]) -> Any:
+        encoding = {"encode": True} if self.settings.encode_radar else {}
+        return make_batch(env_id, self.settings.n_envs, **{"autoreset_mode": "Disabled", **encoding, **options})
+
+    def _architecture(self) -> dict[str, Any]:
+        return {"net_arch": [self.settings.width] * self.settings.layers}
+
+    def _setup(self) -> None:
+        env, settings = self.task.env, self.settings
+        if not isinstance(env, ProblemVectorEnv) or env.autoreset_mode.value != "Disabled":
+            raise ValueError(f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else")
+        passed_on = ("n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "ent_coef")
+        self.sb3 = self.algorithm(
+            self.policy_name,
+            _Reporting(BatchVecEnv(env), self.rollout, settings.reward_scale),
+            learning_rate=self._learning_rate,
+            policy_kwargs=self._architecture(),
+            seed=derive(self.seed, "agent") % 2**32,
+            device="cpu",
+            **{name: getattr(settings, name) for name in passed_on},
+        )
+        self.sb3.set_logger(Logger(None, []))
+
+    def _learning_rate(self, _progress: float) -> float:
+        settings = self.settings
+        return settings.learning_rate / (1 + self.steps_trained / (settings.learning_rate_half_life or np.inf))
+
+    def _prepare(self, total_timesteps: int) -> None:
+        self.sb3.env.seed(derive(self.seed, "environment", self.steps_trained))  # For its first reset.
+
+    def _train(self, steps: int, episodes: int) -> int:
+        rollout_steps = self.settings.n_steps * self.task.copies
+        self.sb3.learn(rollout_steps, reset_num_timesteps=False, log_interval=None)
+        return rollout_steps
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, Any]:
+        as_rows(observation, self.observation_space)
+        actions, state = self.sb3.predict(np.asarray(observation), state, episode_start, deterministic)
+        return actions[()], state
+
+    def _arrays(self, resumable: bool) -> Arrays:
+        return weights(self.sb3.policy)
+
+    def _restore(self, saved: Arrays) -> None:
+        load_weights(self.sb3.policy, saved)
+
+
+class RecurrentPPO(PPO):
+    """sb3-contrib's RecurrentPPO, on any of the suite's single-agent ids."""
+
+    algorithm = sb3_contrib.RecurrentPPO
+    policy_name = "MlpLstmPolicy"
+
+    def _architecture(self) -> dict[str, Any]:
+        return super()._architecture() | {"lstm_hidden_size": self.settings.width}

@@ -1,0 +1,52 @@
+"""The latest states of an episode, for trainers that go back in time."""
+
+from typing import Any
+
+import numpy as np
+
+from pentathlon.envs.simulation import State
+from pentathlon.trainers.checkpoint import Arrays, fill
+from pentathlon.trainers.rollout import Rollout
+from pentathlon.trainers.task import Task
+
+
+class History:
+    """A ring of the states before the latest steps. The one before an episode's step n is in slot n % size."""
+
+    def __init__(self, task: Task, size: int) -> None:
+        try:
+            self.get_state = task.env.get_wrapper_attr("get_state")
+            self.set_state = task.env.get_wrapper_attr("set_state")
+        except AttributeError:
+            raise ValueError("rewind needs an environment with get_state() and set_state(state)") from None
+        self.size, self._task = size, task
+        self.records = np.zeros(size, task.env.states.dtype) if task.compiles else None
+        """What a compiled loop fills. Elsewhere `note` keeps the same."""
+        self._noted: dict[int, tuple[Any, Any]] = {}
+
+    def note(self, rollout: Rollout) -> None:
+        self._noted[int(rollout.lengths[0]) % self.size] = self.get_state(), rollout.observations.copy()
+
+    def rewind(self, rollout: Rollout, length: int) -> int:
+        """Go back as far as is known from the end of an episode of `length`. Returns how many steps that is."""
+        steps = min(length, self.size)
+        if self.records is None:
+            steps = min(steps, len(self._noted))
+            state, rollout.observations[...] = self._noted[(length - steps) % self.size]
+            self.set_state(state)
+        else:
+            slot = (length - steps) % self.size
+            while self.records[slot]["elapsed"] != length - steps:  # Rewinding was switched on in mid-episode.
+                steps, slot = steps - 1, (slot + 1) % self.size
+            self.set_state(State(self.records[slot : slot + 1]))
+            rollout.observations[...] = self._task.env.observe_all().reshape(rollout.observations.shape)
+        return steps
+
+    def arrays(self) -> Arrays:
+        return {} if self.records is None else {"records": self.records}
+
+    def restore(self, saved: Arrays) -> None:
+        if self.records is not None:
+            self.records["elapsed"] = -1
+            if "records" in saved and saved["records"].shape == self.records.shape:
+                fill(self.arrays(), saved)

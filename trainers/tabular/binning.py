@@ -1,0 +1,70 @@
+"""Turns an observation into one whole number, the key of its state."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from pentathlon.envs.problem import Space
+from pentathlon.kernel import Array, kernel
+from pentathlon.trainers.tabular.settings import QLearningSettings
+
+AXIS = np.dtype([("origin", float), ("scale", float), ("last", float), ("stride", np.int64)])
+_NUDGE = 1e-9  # Of a bin: keeps a value that lies on an edge from being rounded into the bin below.
+_UNBOUNDED = 1e30
+
+
+class Binning(NamedTuple):
+    axes: Array
+    gated: int
+    gate_axis: int
+    gate_limit: float
+
+
+def bounds_of(space: Space, settings: QLearningSettings) -> tuple[Array, Array]:
+    """Where each axis is clipped."""
+    if isinstance(space, spaces.Discrete):
+        return np.array([float(space.start)]), np.array([float(space.start + space.n - 1)])
+    low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+    for name in ("bin_widths", "bin_low", "bin_high"):
+        if (given := getattr(settings, name)) is not None and len(given) != len(low):
+            raise ValueError(f"{name} lists {len(given)} axes, but an observation has {len(low)}")
+    for bounds, given in ((low, settings.bin_low), (high, settings.bin_high)):
+        for axis, value in enumerate(given or ()):
+            bounds[axis] = bounds[axis] if value is None else value
+    if (wrong := np.flatnonzero(~((low > -_UNBOUNDED) & (low <= high) & (high < _UNBOUNDED)))).size:
+        axis = wrong[0]
+        raise ValueError(f"axis {axis} runs from {low[axis]:g} to {high[axis]:g}: give bin_low and bin_high for it")
+    return low, high
+
+
+def make_binning(space: Space, settings: QLearningSettings) -> Binning:
+    low, high = bounds_of(space, settings)
+    axes = np.zeros(len(low), AXIS)
+    if isinstance(space, spaces.Box) and settings.bin_widths is None:
+        axes["origin"], axes["scale"] = low, settings.bins / np.where(high > low, high - low, 1)
+        axes["last"] = settings.bins - 1
+    else:
+        widths = np.ones(1) if isinstance(space, spaces.Discrete) else np.array(settings.bin_widths)
+        axes["origin"], axes["scale"] = np.floor(low / widths) * widths, 1 / widths
+        axes["last"] = np.floor((high - axes["origin"]) * axes["scale"] + _NUDGE)
+    gated, gate_axis, gate_limit = settings.gate or (-1, 0, math.inf)
+    if settings.gate is not None and not (0 <= gated < len(axes) and 0 <= gate_axis < len(axes)):
+        raise ValueError(f"gate={settings.gate} names an axis that an observation of {len(axes)} lacks")
+    counts = [int(last) + 1 + (axis == gated) for axis, last in enumerate(axes["last"])]
+    if math.prod(counts) >= 2**63:
+        raise ValueError(f"these bins make 2**{math.log2(math.prod(counts)):.0f} states; a table indexes 2**63")
+    axes["stride"] = np.cumprod([1, *counts[:-1]])
+    return Binning(axes, gated, gate_axis, gate_limit)
+
+
+@kernel
+def key_of(binning: Binning, observation: Array) -> int:
+    hidden = binning.gated if observation[binning.gate_axis] > binning.gate_limit else -1
+    key = 0
+    for place in range(len(observation)):
+        axis = binning.axes[place]
+        position = min(max((observation[place] - axis.origin) * axis.scale + _NUDGE, 0.0), axis.last)
+        key += axis.stride * int(axis.last + 1 if place == hidden else position)
+    return key

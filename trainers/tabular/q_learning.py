@@ -1,0 +1,150 @@
+"""`QLearning`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv
+
+from pentathlon.envs.loops import NO_LIMIT
+from pentathlon.kernel import Array
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill
+from pentathlon.trainers.compiled import KernelTrainer
+from pentathlon.trainers.tabular.binning import bounds_of, key_of, make_binning
+from pentathlon.trainers.tabular.rewind import Rewinder
+from pentathlon.trainers.tabular.settings import PRESETS, QLearningSettings
+from pentathlon.trainers.tabular.table import contents, find, make_table, with_room
+from pentathlon.trainers.tabular.updates import (
+    AGENT,
+    MOVE,
+    TRAIL_HEAD,
+    UPDATES,
+    Memory,
+    Rule,
+    Schedule,
+    level,
+)
+from pentathlon.trainers.task import as_rows
+
+DECAY_SHARE = 0.9
+MAX_TRAIL_MOVES = 2**28
+
+
+class QLearning(KernelTrainer[QLearningSettings]):
+    """Tabular Q-learning on a `Discrete` observation, or on a `Box` cut into bins."""
+
+    Settings = QLearningSettings
+    presets = PRESETS
+    agent = AGENT
+    memory: Memory
+
+    def _setup(self) -> None:
+        if isinstance(self.observation_space, spaces.Box):
+            # Keys depend on the bounds. Pinned, they mean the same in an environment with other options.
+            low, high = bounds_of(self.observation_space, self.settings)
+            self._amend(bin_low=tuple(low), bin_high=tuple(high))
+        settings, copies = self.settings, self.task.copies
+        if self.task.is_made and isinstance(self.task.env, VectorEnv):
+            if settings.rewind:
+                raise ValueError("rewind needs a single environment, not a batch")
+            self._amend(restart_every=None)  # A batch is for many openings already, and its copies cannot restart.
+        length = max(2 * settings.rewind, 1) if settings.update == "step" else settings.sweep_length
+        if copies * length > MAX_TRAIL_MOVES:
+            raise ValueError(f"sweep_length={length:,} is too long for {copies:,} copies")
+        self.memory = Memory(
+            make_table(np.empty(0), np.empty((0, self.action_space.n)), np.empty(0), max(1000, 2 * copies)),
+            make_binning(self.observation_space, settings),
+            self._rule(),
+            np.zeros(1, np.int64),
+            np.zeros((copies, length), MOVE),
+            np.zeros(copies, TRAIL_HEAD),
+        )
+        self.rewinder = Rewinder(self)
+
+    def _rule(self) -> Rule:
+        settings = self.settings
+
+        def schedule(name: str) -> Schedule:
+            start = getattr(settings, name)
+            if not settings.decays(name):
+                return Schedule(start, start, 0)
+            span = getattr(settings, f"{name}_span") or int(DECAY_SHARE * (settings.horizon or NO_LIMIT))
+            return Schedule(start, getattr(settings, f"{name}_end"), span)
+
+        return Rule(
+            gamma=settings.gamma,
+            alpha=schedule("alpha"),
+            epsilon=schedule("epsilon"),
+            counts_episodes=settings.clock == "episodes",
+            random_ties=settings.ties == "random",
+            update=UPDATES.index(settings.update),
+            blame_moves=settings.blame_moves,
+            blame_action=-1 if settings.blame_action is None else settings.blame_action,
+            restart_every=settings.restart_every or NO_LIMIT,
+            pauses_at_termination=settings.rewind > 0,
+        )
+
+    def _prepare(self, total_timesteps: int) -> None:
+        if self.settings.horizon is None and total_timesteps:
+            self._amend(horizon=total_timesteps)
+            self.memory = self.memory._replace(rule=self._rule())
+
+    def _train(self, steps: int, episodes: int) -> int:
+        self.make_room(2 * self.task.copies)
+        if self.settings.rewind:
+            return self.rewinder.train(steps, episodes)
+        return super()._train(steps, episodes)
+
+    def make_room(self, states: int) -> None:
+        self.memory = self.memory._replace(table=with_room(self.memory.table, states))
+
+    def _abandon_episodes(self) -> None:
+        self.memory.heads[:] = 0
+
+    def statistics(self) -> dict[str, float]:
+        rule, ticks = self.memory.rule, self.memory.ticks[0]
+        figures = {"states": self.n_states, "alpha": level(rule.alpha, ticks), "epsilon": level(rule.epsilon, ticks)}
+        return figures | ({"rewinds": int(self.rewinder.count[0])} if self.settings.rewind else {})
+
+    @property
+    def n_states(self) -> int:
+        """How many states the table holds."""
+        return int(self.memory.table.used[0]) - 1
+
+    def rows(self, observation: Any) -> Any:
+        """The table's row for an observation, or an array of them for a batch. An unseen state has row 0."""
+        observations, batched = as_rows(observation, self.observation_space)
+        rows = np.array([find(self.memory.table, key_of(self.memory.binning, one)) for one in observations], np.int64)
+        return rows if batched else rows[0]
+
+    def q_values(self, observation: Any) -> Array:
+        """The value of each action, for one observation or a batch."""
+        return np.array(self.memory.table.values[self.rows(observation)])
+
+    def visits(self, observation: Any) -> Any:
+        """How often training has acted in the state of one observation, or of each in a batch."""
+        return self.memory.table.visits[self.rows(observation)]
+
+    def _arrays(self, resumable: bool) -> Arrays:
+        keys, values, visits = contents(self.memory.table)
+        arrays = super()._arrays(resumable) | {"ticks": self.memory.ticks}
+        if not resumable:  # A state whose values are all 0 acts as an unseen one does. Sorted keys pack best.
+            kept = np.flatnonzero(values.any(axis=1))
+            kept = kept[np.argsort(keys[kept])]
+            return arrays | {"keys": keys[kept], "values": values[kept]}
+        arrays |= {"trails": self.memory.trails, "heads": self.memory.heads, **self.rewinder.arrays()}
+        return arrays | {"keys": keys, "values": values, "visits": visits}
+
+    def _restore(self, saved: Arrays) -> None:
+        keys, values, memory = saved["keys"], saved["values"], self.memory
+        if values.shape != (len(keys), self.action_space.n) or (keys < 0).any():
+            raise CheckpointError("the checkpoint's table is damaged")
+        self.memory = memory._replace(table=make_table(keys, values, saved.get("visits", np.zeros(len(keys))), 1000))
+        fill(super()._arrays(resumable=True) | {"ticks": memory.ticks}, saved)
+        if "trails" in saved and saved["trails"].shape == memory.trails.shape:
+            fill({"trails": memory.trails, "heads": memory.heads}, saved)
+            slots = memory.heads["slot"]
+            in_range = (slots >= 0).all() and (slots < memory.trails.shape[1]).all()
+            if not in_range or memory.trails["row"].max() > len(keys) or memory.trails["action"].max() >= values.shape[1]:
+                raise CheckpointError("the checkpoint's record of the episode under way is damaged")
+        self.rewinder.restore(saved)

@@ -1,0 +1,88 @@
+"""Settings of `QLearning`, and its presets."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pentathlon.options import Options, option
+
+
+@dataclass(frozen=True)
+class QLearningSettings(Options):
+    gamma: float = option(0.99, "Discount", 0, 1)
+    alpha: float = option(0.5, "Step size at first", 0, 1)
+    alpha_end: float | None = option(0.01, "What it falls to, linearly; None keeps it constant", 0, 1)
+    alpha_span: int | None = option(None, "Ticks that this takes; by default 90% of the horizon", 1, 10**18)
+    epsilon: float = option(1.0, "Chance of a random action at first", 0, 1)
+    epsilon_end: float | None = option(0.1, "What it falls to, linearly; None keeps it constant", 0, 1)
+    epsilon_span: int | None = option(None, "Ticks that this takes; by default 90% of the horizon", 1, 10**18)
+    clock: Literal["steps", "episodes"] = option("steps", "What the ticks of the two spans count")
+    horizon: int | None = option(None, "Steps in all; by default the length of the first `learn`", 1, 10**18)
+    ties: Literal["random", "first"] = option("random", "Which of equally good actions to take in training")
+
+    bins: int = option(10, "Equal bins along each axis of a Box, unless their widths are given", 1, 10**9)
+    bin_widths: tuple[float, ...] | None = option(None, "The width of a bin along each axis", 1e-12)
+    bin_low: tuple[float | None, ...] | None = option(None, "Clip each axis here, in place of its bound")
+    bin_high: tuple[float | None, ...] | None = option(None, "Likewise above")
+    gate: tuple[int, int, float] | None = option(None, "(i, j, x): axis i counts only while axis j is at most x")
+
+    update: Literal["step", "sweep", "ending"] = option(
+        "step", "Update at each step; sweep back over each episode; or only over the last moves of a terminated one"
+    )
+    sweep_length: int = option(100_000, "Most moves in a sweep; a longer episode is swept in parts", 1, 10**7)
+    blame_moves: int = option(1, "In a sweep, a termination's reward goes to this many last moves", 1, 10**7)
+    blame_action: int | None = option(None, "And to the last use of this action, counted from 0", 0)
+    restart_every: int | None = option(None, "Abandon an episode of this many steps, to practise openings", 1, 10**18)
+
+    rewind: int = option(0, "After a termination, go back this many steps and try again", 0, 100_000)
+    resume_score: float | None = option(None, "But only if the episode's score, or else return, reached this")
+    tries: int = option(100, "Most tries after a rewind; they stop at the first that passes", 1, 100_000)
+    replay_samples: int | None = option(None, "Keep the lessons of only this many tries; None keeps all", 1)
+    prioritized: bool = option(False, "Sample those tries in proportion to their error, not uniformly")
+
+    def check(self) -> None:
+        for name in ("alpha", "epsilon"):
+            if self.clock == "episodes" and self.decays(name) and getattr(self, f"{name}_span") is None:
+                raise ValueError(f"with clock='episodes', a decaying {name} needs {name}_span")
+        if self.rewind and self.sweep_length < 2 * self.rewind:
+            raise ValueError(f"sweep_length must be at least twice rewind={self.rewind}, to hold a try")
+
+    def decays(self, name: str) -> bool:
+        """An end above the start means no decay, so that ``epsilon=0`` alone turns exploration off."""
+        end = getattr(self, f"{name}_end")
+        return end is not None and end < getattr(self, name)
+
+
+FLAPPY: dict[str, Any] = {
+    "gamma": 0.95,
+    "alpha": 0.7,
+    "alpha_end": None,
+    "epsilon": 0.0,
+    "epsilon_end": None,
+    "ties": "first",
+    "bin_widths": (4, 5, 1, 10),
+    "bin_high": (140, None, None, None),
+    "gate": (3, 0, 34),  # The next gap counts only once the bird is at the current pipe.
+    "update": "ending",
+    "sweep_length": 256,
+    "restart_every": 75_000,
+}
+
+_PLAIN = FLAPPY | {
+    "bin_widths": (10, 10, 1, 10),
+    "bin_high": None,
+    "update": "sweep",
+    "sweep_length": 1_000_000,
+    "blame_moves": 2,
+    "blame_action": 1,
+    "restart_every": None,
+}
+_SLOWING = {"clock": "episodes", "alpha_end": 0.1, "alpha_span": 20_000}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    # The first four are the recipes of Anthony Li's FlapPyBird-Reinforcement-Learning.
+    "plain": _PLAIN,
+    "explore": _PLAIN | _SLOWING | {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_span": 10_000},
+    "replay-naive": _PLAIN | {"rewind": 70},
+    "replay": _PLAIN | _SLOWING | {"rewind": 70, "resume_score": 100_000, "tries": 50, "replay_samples": 5},
+    "proof": FLAPPY | {"alpha": 1.0, "bin_widths": (1, 1, 1, 20), "bin_high": None},
+}

@@ -1,0 +1,101 @@
+"""The Q-table: a row for each state met so far, found through a hash index."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pentathlon.kernel import Array, kernel
+
+UNSEEN = 0
+"""The row that stands for every state not in the table. Its values stay 0."""
+MAX_ROWS = 2**28
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Table(NamedTuple):
+    keys: Array
+    values: Array
+    visits: Array
+    slots: Array
+    """Open addressing: each slot holds a row, or UNSEEN. There are four for each row."""
+    used: Array
+
+
+def make_table(keys: Array, values: Array, visits: Array, room: int) -> Table:
+    """A table of these states, with room for at least so many more."""
+    rows = 1 << (len(keys) + room).bit_length()
+    if rows > MAX_ROWS:
+        raise MemoryError(f"the table has outgrown {MAX_ROWS:,} states: use wider bins")
+    table = Table(
+        np.full(rows, -1, np.int64),
+        np.zeros((rows, values.shape[1])),
+        np.zeros(rows, np.int64),
+        np.zeros(4 * rows, np.uint32),
+        np.ones(1, np.int64),
+    )
+    _add_all(table, keys.astype(np.int64))
+    if table.used[0] != len(keys) + 1:
+        raise ValueError("the table lists a state twice")
+    table.values[1 : len(keys) + 1], table.visits[1 : len(keys) + 1] = values, visits
+    return table
+
+
+def contents(table: Table) -> tuple[Array, Array, Array]:
+    """Views of the keys, values and visits of the states met."""
+    met = slice(1, table.used[0])
+    return table.keys[met], table.values[met], table.visits[met]
+
+
+def with_room(table: Table, room: int) -> Table:
+    """The table itself if it has that much room, or else a larger copy with the same rows."""
+    return table if free_rows(table) >= room else make_table(*contents(table), room)
+
+
+@kernel
+def free_rows(table: Table) -> int:
+    return int(len(table.keys) - table.used[0])
+
+
+@kernel
+def _slot_of(table: Table, key: int) -> np.uint64:
+    mask = np.uint64(len(table.slots) - 1)
+    slot = (np.uint64(key) * _SPREAD) >> np.uint64(32) & mask
+    while table.keys[table.slots[slot]] != key and table.slots[slot] != UNSEEN:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@kernel
+def find(table: Table, key: int) -> np.uint32:
+    return np.uint32(table.slots[_slot_of(table, key)])
+
+
+@kernel
+def find_or_add(table: Table, key: int) -> np.uint32:
+    """The caller must have made sure of a free row."""
+    slot = _slot_of(table, key)
+    if table.slots[slot] == UNSEEN:
+        table.slots[slot], table.keys[table.used[0]] = table.used[0], key
+        table.used[0] += 1
+    return np.uint32(table.slots[slot])
+
+
+@kernel
+def _add_all(table: Table, keys: Array) -> None:
+    for key in keys:
+        find_or_add(table, key)
+
+
+@kernel
+def best_action(table: Table, row: np.uint32) -> int:
+    """The first of the actions of highest value."""
+    best, highest = 0, table.values[row, 0]
+    for action in range(1, table.values.shape[1]):
+        if table.values[row, action] > highest:
+            best, highest = action, table.values[row, action]
+    return best
+
+
+@kernel
+def best_value(table: Table, row: np.uint32) -> float:
+    return float(table.values[row, best_action(table, row)])

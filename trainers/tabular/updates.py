@@ -1,0 +1,130 @@
+"""The rules of tabular Q-learning (Watkins, 1989): how it acts, and how it learns from moves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pentathlon.kernel import Array, Record, kernel
+from pentathlon.streams import argmax, below, uniform
+from pentathlon.trainers.compiled import CARRY_ON, PAUSE, RESTART, Agent
+from pentathlon.trainers.tabular.binning import Binning, key_of
+from pentathlon.trainers.tabular.table import Table, best_action, best_value, find, find_or_add, free_rows
+
+UPDATES = ("step", "sweep", "ending", "record")
+STEP, SWEEP, ENDING, RECORD = range(len(UPDATES))
+"""RECORD only fills the trail, for a try whose lessons are drawn later."""
+
+MOVE = np.dtype([("row", np.uint32), ("action", np.uint32), ("reward", np.float64)])
+TRAIL_HEAD = np.dtype([("slot", np.int64), ("moves", np.int64), ("age", np.int64)])
+
+
+class Schedule(NamedTuple):
+    start: float
+    end: float
+    span: int
+
+
+class Rule(NamedTuple):
+    gamma: float
+    alpha: Schedule
+    epsilon: Schedule
+    counts_episodes: bool
+    random_ties: bool
+    update: int
+    blame_moves: int
+    blame_action: int
+    restart_every: int
+    pauses_at_termination: bool
+
+
+class Memory(NamedTuple):
+    table: Table
+    binning: Binning
+    rule: Rule
+    ticks: Array
+    trails: Array
+    """[copy, slot]: a ring of the latest moves."""
+    heads: Array
+    """[copy]: the ring's next slot, how many moves wait for a sweep, and the episode's length."""
+
+
+@kernel
+def level(schedule: Schedule, ticks: int) -> float:
+    if ticks >= schedule.span:
+        return schedule.end
+    return schedule.start + (schedule.end - schedule.start) * ticks / schedule.span
+
+
+@kernel
+def row_of(memory: Memory, observation: Array) -> np.uint32:
+    return find(memory.table, key_of(memory.binning, observation))
+
+
+@kernel
+def _epsilon_greedy(memory: Memory, stream: Record, row: np.uint32) -> int:
+    epsilon = level(memory.rule.epsilon, memory.ticks[0])
+    if epsilon > 0 and uniform(stream) < epsilon:
+        return below(stream, memory.table.values.shape[1])
+    return argmax(stream, memory.table.values[row]) if memory.rule.random_ties else best_action(memory.table, row)
+
+
+@kernel
+def act(memory: Memory, stream: Record, observation: Array, deterministic: bool) -> int:
+    row = row_of(memory, observation)
+    return best_action(memory.table, row) if deterministic else _epsilon_greedy(memory, stream, row)
+
+
+@kernel
+def explore(memory: Memory, stream: Record, copy: int, observation: Array) -> int:
+    row = find_or_add(memory.table, key_of(memory.binning, observation))
+    memory.table.visits[row] += 1
+    memory.trails[copy, memory.heads[copy].slot].row = row
+    return _epsilon_greedy(memory, stream, row)
+
+
+@kernel
+def sweep(memory: Memory, trail: Array, last: int, moves: int, future: float, terminated: bool) -> float:
+    """Update the `moves` up to slot `last` of a trail, latest first. Returns the largest error met."""
+    rule, table = memory.rule, memory.table
+    alpha, largest = level(rule.alpha, memory.ticks[0]), 0.0
+    unblamed = terminated
+    for back in range(moves):
+        move = trail[last - back]  # A negative slot wraps round the ring.
+        culprit = unblamed and move.action == rule.blame_action
+        blamed = culprit or (terminated and back < rule.blame_moves)
+        unblamed &= not culprit
+        reward = trail[last].reward if blamed else move.reward
+        error = reward + rule.gamma * future - table.values[move.row, move.action]
+        table.values[move.row, move.action] += alpha * error
+        future, largest = best_value(table, move.row), max(largest, abs(error))
+    return largest
+
+
+@kernel
+def update(
+    memory: Memory, copy: int, seen: Array, action: int, reward: float, reached: Array, terminated: bool, truncated: bool
+) -> int:
+    rule, trail, head = memory.rule, memory.trails[copy], memory.heads[copy]
+    slot = head.slot
+    trail[slot].action, trail[slot].reward = action, reward
+    head.slot = slot + 1 if slot + 1 < len(trail) else 0
+    head.moves, head.age = head.moves + 1, head.age + 1
+    request = PAUSE if free_rows(memory.table) < len(memory.heads) else CARRY_ON
+    if rule.update == RECORD:
+        memory.ticks[0] += not rule.counts_episodes
+        return request
+
+    restarts = head.age >= rule.restart_every
+    over = terminated or truncated or restarts
+    if terminated or rule.update == STEP or (rule.update == SWEEP and (over or head.moves == len(trail))):
+        future = 0.0 if terminated else best_value(memory.table, row_of(memory, reached))
+        sweep(memory, trail, slot, min(head.moves, len(trail)), future, terminated)
+        head.moves = 0
+    memory.ticks[0] += over or not rule.counts_episodes
+    if over:
+        head.moves = head.age = 0
+        request |= RESTART * restarts | PAUSE * (terminated and rule.pauses_at_termination)
+    return request
+
+
+AGENT = Agent(act, explore, update)
