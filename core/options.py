@@ -1,8 +1,11 @@
 """Dataclasses of options that check themselves. Each field's line of help also serves the command line."""
 
+import ast
+import contextlib
 import dataclasses
 import difflib
 import functools
+import json
 import math
 import numbers
 import os
@@ -47,11 +50,25 @@ class Options:
         """Refuse values that are valid apart but not together."""
 
     @classmethod
-    def from_mapping(cls, values: Mapping[str, Any]) -> Self:
-        for name in values:
+    def check_names(cls, names: Iterable[str]) -> None:
+        for name in names:
             if name not in _hints(cls):
                 raise unknown("option", name, _hints(cls))
+
+    @classmethod
+    def from_mapping(cls, values: Mapping[str, Any]) -> Self:
+        cls.check_names(values)
         return cls(**values)
+
+    @classmethod
+    def parse(cls, name: str, text: str) -> Any:
+        """An option's value from text as typed on a command line: the first reading that fits its type."""
+        kind, pieces = _hints(cls)[name], text.split(",")
+        for reading in (literal(text), text, [literal(piece) for piece in pieces], pieces):
+            with contextlib.suppress(TypeError, OverflowError):
+                _convert(reading, kind, -math.inf, math.inf)
+                return reading
+        return literal(text)
 
     def to_json(self) -> tuple[dict[str, Any], list[str]]:
         """The values that JSON can hold, and the names of the others (a model, a DataFrame)."""
@@ -65,6 +82,19 @@ class Options:
 
 
 _hints = functools.cache(typing.get_type_hints)
+
+
+def literal(text: str) -> Any:
+    """`text` as a number, truth value, None, list or mapping if it is written as one, or else itself."""
+    if text.lower() == "none":
+        return None
+    try:
+        return json.loads(text.lower() if text.lower() in ("true", "false") else text)
+    except ValueError:
+        try:
+            return ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError):
+            return text
 
 
 def _plain(value: object) -> object:
@@ -83,7 +113,9 @@ def _checked(name: str, value: object, kind: Any, low: float | None, high: float
     try:
         return _convert(value, kind, -math.inf if low is None else low, math.inf if high is None else high)
     except (TypeError, OverflowError):
-        limits = "" if low is None else f", {low:,} or more" if high is None else f", from {low:,} to {high:,}"
+        limits = (
+            "" if low is None else f", {low:,} or more" if high is None else f", from {low:,} to {high:,}"
+        )
         raise ValueError(f"{name} must be {describe(kind)}{limits}, not {value!r:.80}") from None
 
 

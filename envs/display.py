@@ -1,6 +1,7 @@
 """Shows a problem's pictures in a window or as arrays, with the few drawing aids that all of them use."""
 
 import functools
+import os
 
 import numpy as np
 import pygame
@@ -23,7 +24,7 @@ class Display:
 
     def show(self, picture: pygame.Surface) -> None:
         if self._window is None:
-            pygame.display.init()
+            open_screen()
             self._window = pygame.Window(self._title, picture.get_size())
         self._window.get_surface().blit(picture, (0, 0))
         pygame.event.pump()
@@ -34,6 +35,13 @@ class Display:
         if self._window is not None:
             self._window.destroy()
             self._window = None
+
+
+def open_screen() -> None:
+    """Start pygame's display. With no screen SDL draws into nothing, which only helps those who asked for it."""
+    pygame.display.init()
+    if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
+        raise OSError("there is no screen to open a window on: use render_mode='rgb_array', or watch --gif")
 
 
 @functools.lru_cache(maxsize=256)

@@ -63,13 +63,13 @@ class Trainer(ABC, Generic[S]):
         tensorboard_log: PathLike | None = None,
         **settings: Any,
     ) -> None:
-        if preset is not None and preset not in self.presets:
-            raise unknown("preset", preset, self.presets)
         if env_kwargs and not isinstance(env, str):
-            raise ValueError("env_kwargs goes with an id; an environment that is already made has its options")
+            raise ValueError(
+                "env_kwargs goes with an id; an environment that is already made has its options"
+            )
         task = None if isinstance(env, str) else env if isinstance(env, Task) else Task.of(env)
         env_id = env.rpartition(":")[2] if task is None else task.recipe["id"]
-        defaults = self.presets[preset] if preset else TUNED.get((type(self).__name__, env_id), {})
+        defaults = self._tuned(env_id, task) if preset is None else self.preset(preset)
         self.settings = self.Settings.from_mapping({**defaults, **settings})
         self.task = task or Task.of(self._make_env(env, dict(env_kwargs or {})))
         if self.plays_games not in (None, self.task.is_game):
@@ -90,6 +90,15 @@ class Trainer(ABC, Generic[S]):
         self._under_way = False
         self._paused_at: tuple[State, Arrays] | None = None
         self._setup()
+
+    @classmethod
+    def preset(cls, name: str) -> Mapping[str, Any]:
+        if name not in cls.presets:
+            raise unknown("preset", name, cls.presets)
+        return cls.presets[name]
+
+    def _tuned(self, env_id: str | None, task: Task | None) -> dict[str, Any]:
+        return TUNED.get((type(self).__name__, str(env_id)), {})
 
     def _make_env(self, env_id: str, options: dict[str, Any]) -> Any:
         return make_env(env_id, getattr(self.settings, "n_envs", 1), **options)
@@ -115,10 +124,10 @@ class Trainer(ABC, Generic[S]):
     def _restore(self, saved: Arrays) -> None:
         fill(self._arrays(resumable=True), saved)
 
-    def _abandon_episodes(self) -> None:  # noqa: B027
+    def _abandon_episodes(self) -> None:
         """Forget the episodes under way: the environment is about to be reset."""
 
-    def _prepare(self, total_timesteps: int) -> None:  # noqa: B027
+    def _prepare(self, total_timesteps: int) -> None:
         """Called at the start of each `learn`."""
 
     def statistics(self) -> dict[str, float]:
@@ -257,7 +266,9 @@ class Trainer(ABC, Generic[S]):
         return cls._from_checkpoint(manifest, arrays, env, changes)
 
     @classmethod
-    def _from_checkpoint(cls, manifest: dict[str, Any], arrays: Arrays, env: Any, changes: dict[str, Any]) -> Self:
+    def _from_checkpoint(
+        cls, manifest: dict[str, Any], arrays: Arrays, env: Any, changes: dict[str, Any]
+    ) -> Self:
         try:
             if missing := [name for name in manifest["custom"] if name not in changes]:
                 raise ValueError(f"the checkpoint cannot hold {missing[0]}: pass {missing[0]}= to load")

@@ -75,7 +75,10 @@ class StopAfter(Callback):
     """Stops when the model has played `episodes` in all, or after `seconds` of this call to `learn`."""
 
     def __init__(
-        self, episodes: int | None = None, seconds: float | None = None, clock: Callable[[], float] = time.monotonic
+        self,
+        episodes: int | None = None,
+        seconds: float | None = None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         super().__init__()
         self.episodes, self.seconds, self.clock = episodes, seconds, clock

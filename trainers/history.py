@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pentathlon.envs.problem import capacity
 from pentathlon.envs.simulation import State
 from pentathlon.trainers.checkpoint import Arrays, fill
 from pentathlon.trainers.rollout import Rollout
@@ -13,14 +14,14 @@ from pentathlon.trainers.task import Task
 class History:
     """A ring of the states before the latest steps. The one before an episode's step n is in slot n % size."""
 
-    def __init__(self, task: Task, size: int) -> None:
+    def __init__(self, task: Task, reach: int) -> None:
         try:
             self.get_state = task.env.get_wrapper_attr("get_state")
             self.set_state = task.env.get_wrapper_attr("set_state")
         except AttributeError:
             raise ValueError("rewind needs an environment with get_state() and set_state(state)") from None
-        self.size, self._task = size, task
-        self.records = np.zeros(size, task.env.states.dtype) if task.compiles else None
+        self.reach, self.size, self._task = reach, capacity(reach, least=1), task
+        self.records = np.zeros(self.size, task.env.states.dtype) if task.compiles else None
         """What a compiled loop fills. Elsewhere `note` keeps the same."""
         self._noted: dict[int, tuple[Any, Any]] = {}
 
@@ -29,14 +30,16 @@ class History:
 
     def rewind(self, rollout: Rollout, length: int) -> int:
         """Go back as far as is known from the end of an episode of `length`. Returns how many steps that is."""
-        steps = min(length, self.size)
+        steps = min(length, self.reach)
         if self.records is None:
             steps = min(steps, len(self._noted))
             state, rollout.observations[...] = self._noted[(length - steps) % self.size]
             self.set_state(state)
         else:
             slot = (length - steps) % self.size
-            while self.records[slot]["elapsed"] != length - steps:  # Rewinding was switched on in mid-episode.
+            while (
+                self.records[slot]["elapsed"] != length - steps
+            ):  # Rewinding was switched on in mid-episode.
                 steps, slot = steps - 1, (slot + 1) % self.size
             self.set_state(State(self.records[slot : slot + 1]))
             rollout.observations[...] = self._task.env.observe_all().reshape(rollout.observations.shape)

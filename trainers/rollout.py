@@ -56,7 +56,9 @@ class Rollout(ABC):
         seen = [space for space, _ in task.role_spaces.values()]
         rows = (task.copies, len(task.agents))
         dtype = np.result_type(*(np.dtype(space.dtype) for space in seen))
-        self.observations = np.zeros((*rows, max(map(flat_size, seen))), np.float32 if dtype == "f2" else dtype)
+        self.observations = np.zeros(
+            (*rows, max(map(flat_size, seen))), np.float32 if dtype == "f2" else dtype
+        )
         self.playing = np.ones(rows, np.bool_)
         """Whose next action will count."""
         self.returns = np.zeros(rows)
@@ -69,18 +71,20 @@ class Rollout(ABC):
         """How many episodes `step` has ended."""
         before, reached = np.zeros((2, *self.observations.shape), self.observations.dtype)
         terminated, truncated, valid = np.zeros((3, *rows), np.bool_)
-        self.last = Transitions(before, np.zeros(rows, np.int64), np.zeros(rows), reached, terminated, truncated, valid)
+        self.last = Transitions(
+            before, np.zeros(rows, np.int64), np.zeros(rows), reached, terminated, truncated, valid
+        )
         self._first_actions = np.array([task.role_spaces[role_of(name)][1].start for name in task.agents])
         self._finite = bind(_all_finite, self.observations)
         self._episodes: defaultdict[str, list[Any]] = defaultdict(list)
 
-    def start(self, seed: int | None) -> None:
+    def start(self, seed: int | None, options: dict[str, Any] | None = None) -> None:
         self.returns[:], self.lengths[:], self.ended[:], self.playing[:] = 0, 0, False, True
-        self._reset(seed)
+        self._reset(seed, options)
         self._require_finite(self.observations, 0.0)
 
     @abstractmethod
-    def _reset(self, seed: int | None) -> None: ...
+    def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None: ...
 
     @abstractmethod
     def step(self) -> int:
@@ -92,7 +96,9 @@ class Rollout(ABC):
 
     def position(self) -> Arrays:
         """The arrays that say where the episodes under way stand."""
-        return {name: getattr(self, name) for name in ("observations", "playing", "returns", "lengths", "ended")}
+        return {
+            name: getattr(self, name) for name in ("observations", "playing", "returns", "lengths", "ended")
+        }
 
     def record(self, name: str, values: Any) -> None:
         """Note one figure of one or more finished episodes."""
@@ -119,7 +125,8 @@ class Rollout(ABC):
             if is_figure and values.size == self.returns.size and name not in ("alive", "length"):
                 per_agent = values.reshape(self.returns.shape)[ended]
                 for role, seats in self.task.roles.items():
-                    self.record(name if role == SOLO else f"{role}/{name}", per_agent[:, seats].mean(axis=1))
+                    mean = per_agent[:, seats[0]] if len(seats) == 1 else per_agent[:, seats].mean(axis=1)
+                    self.record(name if role == SOLO else f"{role}/{name}", mean)
         self.returns[self.ended], self.lengths[self.ended] = 0, 0
 
     def _require_finite(self, observations: Array, total_reward: float) -> None:
@@ -137,8 +144,8 @@ class _SingleRollout(Rollout):
         shape = (1, *(task.observation_space.shape or ()))
         self._seen, self._reached = self.observations.reshape(shape), self.last.reached.reshape(shape)
 
-    def _reset(self, seed: int | None) -> None:
-        self._seen[0] = self.env.reset(seed=seed)[0]
+    def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._seen[0] = self.env.reset(seed=seed, options=options)[0]
 
     def step(self) -> int:
         last = self.last
@@ -159,11 +166,15 @@ class _SingleRollout(Rollout):
     def restart(self) -> None:
         self.ended[0] = True
         self.finished += 1
-        for name, value in {**self._info, "return": self.returns.item(), "length": self.lengths.item()}.items():
+        for name, value in {
+            **self._info,
+            "return": self.returns.item(),
+            "length": self.lengths.item(),
+        }.items():
             if isinstance(value, numbers.Real | np.bool_):
                 self.record(name, value)
         self.returns[0, 0] = self.lengths[0] = 0
-        self._reset(None)
+        self._reset()
         self._require_finite(self.observations, 0.0)
 
 
@@ -174,8 +185,8 @@ class _VectorRollout(Rollout):
         mode = getattr(self.env.unwrapped, "autoreset_mode", None) or self.env.metadata.get("autoreset_mode")
         self._mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
 
-    def _reset(self, seed: int | None) -> None:
-        self._see(self.env.reset(seed=seed)[0])
+    def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._see(self.env.reset(seed=seed, options=options)[0])
 
     def _see(self, observations: Array) -> None:
         self.observations[...] = np.reshape(observations, self.observations.shape)
@@ -220,8 +231,8 @@ class _ParallelRollout(Rollout):
         self._seats = {name: seat for seat, name in enumerate(task.agents)}
         self._figures: dict[str, Array] = {}
 
-    def _reset(self, seed: int | None) -> None:
-        self._see(self.env.reset(seed=seed)[0])
+    def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._see(self.env.reset(seed=seed, options=options)[0])
         self._figures = {}
 
     def _see(self, observations: Mapping[str, Any]) -> None:
@@ -233,7 +244,9 @@ class _ParallelRollout(Rollout):
     def step(self) -> int:
         last, seats = self.last, self._seats
         actions = (last.actions[0] + self._first_actions).tolist()
-        observations, *outcomes, infos = self.env.step({name: actions[seats[name]] for name in self.env.agents})
+        observations, *outcomes, infos = self.env.step(
+            {name: actions[seats[name]] for name in self.env.agents}
+        )
         last.before[...], last.valid[...] = self.observations, self.playing
         self._see(observations)
         last.reached[...] = self.observations
@@ -249,5 +262,5 @@ class _ParallelRollout(Rollout):
         self.ended[0] = not self.env.agents
         if self.ended[0]:
             self._close_episodes(self._figures)
-            self._reset(None)
+            self._reset()
         return 1

@@ -149,7 +149,9 @@ def _agents_and_spaces(env: Any) -> tuple[list[str], dict[str, tuple[Space, spac
     role_spaces = {role_of(name): pair for name, pair in pairs.items()}
     for name, (seen, actions) in pairs.items():
         if not isinstance(seen, spaces.Box | spaces.Discrete) or not isinstance(actions, spaces.Discrete):
-            raise ValueError(f"trainers need Box or Discrete observations and Discrete actions, not {seen} and {actions}")
+            raise ValueError(
+                f"trainers need Box or Discrete observations and Discrete actions, not {seen} and {actions}"
+            )
         if (seen.shape, actions.n) != (role_spaces[role_of(name)][0].shape, role_spaces[role_of(name)][1].n):
             raise ValueError(f"all agents of the role {role_of(name)} must have the same spaces")
     return list(pairs), role_spaces
@@ -162,7 +164,10 @@ def _recipe(env: Any) -> dict[str, Any]:
     options, custom = env.problem.config.to_json()
     recipe = {"id": env.env_id, "options": options, "custom": custom}
     if isinstance(env, ProblemVectorEnv):
-        recipe["batch"] = {"autoreset_mode": env.autoreset_mode.value, "max_episode_steps": env.max_episode_steps}
+        recipe["batch"] = {
+            "autoreset_mode": env.autoreset_mode.value,
+            "max_episode_steps": env.max_episode_steps,
+        }
     return recipe
 
 
@@ -174,6 +179,9 @@ def as_rows(observation: Any, space: Space) -> tuple[Array, bool]:
         raise ValueError(f"expected an observation of shape {shape}, or a batch of them, not {array.shape}")
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise ValueError("an observation must hold only finite numbers")
-    if isinstance(space, spaces.Discrete) and not ((array >= space.start) & (array < space.start + space.n)).all():
+    if (
+        isinstance(space, spaces.Discrete)
+        and not ((array >= space.start) & (array < space.start + space.n)).all()
+    ):
         raise ValueError(f"an observation lies outside {space}")
     return array.astype(space.dtype, order="C").reshape(-1, flat_size(space)), batched

@@ -23,6 +23,7 @@ FIELDS: list[Field] = [
     ("velocity", np.int32),
     ("top", np.int32),  # Of the current pipe's gap.
     ("next_top", np.int32),
+    ("last_top", np.int32),  # Only drawn.
     ("n_fixed", np.int32),
     ("pipe", np.int64),
     ("score", np.int64),
@@ -82,7 +83,7 @@ def step(bird: Record, course: Course, action: int) -> tuple[float, bool, bool]:
     if bird.x0 <= -PIPE_WIDTH:
         bird.x0 += spacing_after(bird.pipe)
         bird.pipe += 1
-        bird.top = bird.next_top
+        bird.last_top, bird.top = bird.top, bird.next_top
         bird.next_top = draw_top(bird, bird.pipe + 1)
     return course.step_reward + scores * course.pipe_reward, False, bird.score >= course.max_score
 

@@ -52,7 +52,9 @@ class HideAndSeek(Game):
         self.fields = fields(self.seats, capacity(grid.stride**2, least=512))
 
         high = np.tile(np.array([config.radar_range, KINDS - 1], np.float32), (RAYS, 1))
-        high = np.ones(ENCODED_SIZE, np.float32) if config.encode else high.ravel() if config.flatten else high
+        high = (
+            np.ones(ENCODED_SIZE, np.float32) if config.encode else high.ravel() if config.flatten else high
+        )
         self.observation_space = spaces.Box(np.zeros_like(high), high)
         self.action_space = spaces.Discrete(N_ACTIONS)
         self.state_space = spaces.Box(0, 15, (config.size, config.size, 3), np.uint8)

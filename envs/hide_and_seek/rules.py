@@ -95,7 +95,9 @@ def catch(game: Record, arena: Arena) -> int:
         if game.alive[hider]:
             for seeker in range(arena.n_seekers):
                 met = game.cell[seeker] == game.cell[hider]
-                swapped = game.cell[seeker] == game.came_from[hider] and game.came_from[seeker] == game.cell[hider]
+                swapped = (
+                    game.cell[seeker] == game.came_from[hider] and game.came_from[seeker] == game.cell[hider]
+                )
                 if met or swapped:
                     game.in_capture[seeker] = game.in_capture[hider] = True
                     game.alive[hider] = False

@@ -53,7 +53,14 @@ class Tally(NamedTuple):
 
 @kernel
 def update(
-    tally: Tally, copy: int, seen: Array, action: int, reward: float, reached: Array, terminated: bool, truncated: bool
+    tally: Tally,
+    copy: int,
+    seen: Array,
+    action: int,
+    reward: float,
+    reached: Array,
+    terminated: bool,
+    truncated: bool,
 ) -> int:
     arm, totals = tally.arms[action], tally.totals[0]
     arm.pulls += 1
@@ -122,7 +129,9 @@ class BanditTrainer(KernelTrainer[S]):
             self._amend(reward_range=_declared_range(self.task.env))
         low, high = self.settings.reward_range or (math.inf, -math.inf)
         count = int(self.action_space.n)
-        self.memory = Tally(np.zeros(count, ARM), np.array([(0, low, high, False)], TOTALS), np.zeros(count), self._rule())
+        self.memory = Tally(
+            np.zeros(count, ARM), np.array([(0, low, high, False)], TOTALS), np.zeros(count), self._rule()
+        )
 
     @property
     def pulls(self) -> Array:
@@ -137,7 +146,11 @@ class BanditTrainer(KernelTrainer[S]):
 
 def _declared_range(env: Any) -> tuple[float, float] | None:
     """The environment's `reward_range`, unless a wrapper on the way to it may change the rewards."""
-    changers = gymnasium.RewardWrapper, gymnasium.vector.VectorRewardWrapper, gymnasium.wrappers.NormalizeReward
+    changers = (
+        gymnasium.RewardWrapper,
+        gymnasium.vector.VectorRewardWrapper,
+        gymnasium.wrappers.NormalizeReward,
+    )
     while not hasattr(env, "reward_range"):
         if isinstance(env, changers) or not hasattr(env, "env"):
             return None

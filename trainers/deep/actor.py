@@ -29,7 +29,12 @@ class QPolicy:
     best_when_greedy = False
 
     def __init__(
-        self, settings: DRQNSettings, observed: Space, actions: spaces.Discrete[Any], seed: int, device: torch.device
+        self,
+        settings: DRQNSettings,
+        observed: Space,
+        actions: spaces.Discrete[Any],
+        seed: int,
+        device: torch.device,
     ) -> None:
         self.settings, self.device = settings, device
         self.observation_space, self.action_space = observed, actions

@@ -59,7 +59,11 @@ class _Reporting(VecEnvWrapper):
         observations, rewards, dones, infos = self.venv.step_wait()
         for row in np.flatnonzero(dones):
             figures = {key: infos[row][key] for key in self._rollout.env.problem.info}
-            for name, value in {**figures, "return": infos[row]["episode"]["r"], "length": infos[row]["episode"]["l"]}.items():
+            for name, value in {
+                **figures,
+                "return": infos[row]["episode"]["r"],
+                "length": infos[row]["episode"]["l"],
+            }.items():
                 self._rollout.record(name, value)
         return observations, rewards * self._scale, dones, infos
 
@@ -74,7 +78,9 @@ class PPO(Trainer[PPOSettings]):
 
     def _make_env(self, env_id: str, options: dict[str, Any]) -> Any:
         encoding = {"encode": True} if self.settings.encode_radar else {}
-        return make_batch(env_id, self.settings.n_envs, **{"autoreset_mode": "Disabled", **encoding, **options})
+        return make_batch(
+            env_id, self.settings.n_envs, **{"autoreset_mode": "Disabled", **encoding, **options}
+        )
 
     def _architecture(self) -> dict[str, Any]:
         return {"net_arch": [self.settings.width] * self.settings.layers}
@@ -82,7 +88,9 @@ class PPO(Trainer[PPOSettings]):
     def _setup(self) -> None:
         env, settings = self.task.env, self.settings
         if not isinstance(env, ProblemVectorEnv) or env.autoreset_mode.value != "Disabled":
-            raise ValueError(f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else")
+            raise ValueError(
+                f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else"
+            )
         passed_on = ("n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "ent_coef")
         self.sb3 = self.algorithm(
             self.policy_name,
@@ -97,7 +105,9 @@ class PPO(Trainer[PPOSettings]):
 
     def _learning_rate(self, _progress: float) -> float:
         settings = self.settings
-        return settings.learning_rate / (1 + self.steps_trained / (settings.learning_rate_half_life or np.inf))
+        return settings.learning_rate / (
+            1 + self.steps_trained / (settings.learning_rate_half_life or np.inf)
+        )
 
     def _prepare(self, total_timesteps: int) -> None:
         self.sb3.env.seed(derive(self.seed, "environment", self.steps_trained))  # For its first reset.

@@ -46,7 +46,9 @@ class Learner:
         over = moves.terminated | moves.truncated
         reached = self.policy.inputs(moves.reached, self.states) if over.any() else self._inputs
         rewards = moves.rewards * self.settings.reward_scale
-        stored = moves._replace(before=self._inputs, rewards=rewards, reached=reached, valid=moves.valid & learns)
+        stored = moves._replace(
+            before=self._inputs, rewards=rewards, reached=reached, valid=moves.valid & learns
+        )
         self.replay.add(stored, self._acted_from)
         self.states[over | ~moves.valid] = 0
 
@@ -88,7 +90,9 @@ class Learner:
         tensor = self.policy.tensor
         inputs = tensor(self.replay.observations(batch.items, np.zeros_like(batch.items), self.replay.span))
         values = self.online(inputs, tensor(batch.states))
-        later = self._best(self.target(inputs, tensor(batch.states)), values if self.settings.double_q else None)
+        later = self._best(
+            self.target(inputs, tensor(batch.states)), values if self.settings.double_q else None
+        )
         return values, later.gather(0, tensor(batch.bootstrap_at))
 
     def _at_both_ends(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
@@ -109,12 +113,17 @@ class Learner:
         return values.gather(2, chooser.argmax(dim=2, keepdim=True))[..., 0]
 
     def arrays(self, resumable: bool) -> Arrays:
-        arrays = nest("online", weights(self.online)) | {"stream": self.stream, "predictions": self.policy.stream}
+        arrays = nest("online", weights(self.online)) | {
+            "stream": self.stream,
+            "predictions": self.policy.stream,
+        }
         if resumable:
             arrays |= nest("target", weights(self.target))
             arrays |= nest("replay", self.replay.arrays() | {"actor_states": self.states})
             for number, moments in self.optimizer.state_dict()["state"].items():
-                arrays |= nest(f"adam/{number}", {name: value.cpu().numpy() for name, value in moments.items()})
+                arrays |= nest(
+                    f"adam/{number}", {name: value.cpu().numpy() for name, value in moments.items()}
+                )
         return arrays
 
     def restore(self, saved: Arrays) -> None:
@@ -122,7 +131,9 @@ class Learner:
         load_weights(self.target, under("target", saved) or under("online", saved))
         fill({"stream": self.stream, "predictions": self.policy.stream}, saved)
         replay = under("replay", saved)
-        if replay and len(replay["actor_states"]) == len(self.states):  # Its rings belong to that many players.
+        if replay and len(replay["actor_states"]) == len(
+            self.states
+        ):  # Its rings belong to that many players.
             fill(self.replay.arrays() | {"actor_states": self.states}, replay)
         adam = self.optimizer.state_dict()
         for number, parameter in enumerate(self.online.parameters()):

@@ -10,13 +10,21 @@ from pentathlon.envs.problem import Space
 from pentathlon.kernel import Array, kernel
 from pentathlon.trainers.tabular.settings import QLearningSettings
 
-AXIS = np.dtype([("origin", float), ("scale", float), ("last", float), ("stride", np.int64)])
+MAX_AXES = 64
 _NUDGE = 1e-9  # Of a bin: keeps a value that lies on an edge from being rounded into the bin below.
 _UNBOUNDED = 1e30
 
 
+class Axis(NamedTuple):
+    scale: float
+    shift: float
+    last: float
+    stride: int
+
+
 class Binning(NamedTuple):
-    axes: Array
+    axes: tuple[Axis, ...]
+    """A tuple, so that the compiler knows its length and unrolls the loop over it."""
     gated: int
     gate_axis: int
     gate_limit: float
@@ -35,36 +43,40 @@ def bounds_of(space: Space, settings: QLearningSettings) -> tuple[Array, Array]:
             bounds[axis] = bounds[axis] if value is None else value
     if (wrong := np.flatnonzero(~((low > -_UNBOUNDED) & (low <= high) & (high < _UNBOUNDED)))).size:
         axis = wrong[0]
-        raise ValueError(f"axis {axis} runs from {low[axis]:g} to {high[axis]:g}: give bin_low and bin_high for it")
+        raise ValueError(
+            f"axis {axis} runs from {low[axis]:g} to {high[axis]:g}: give bin_low and bin_high for it"
+        )
     return low, high
 
 
 def make_binning(space: Space, settings: QLearningSettings) -> Binning:
     low, high = bounds_of(space, settings)
-    axes = np.zeros(len(low), AXIS)
+    if len(low) > MAX_AXES:
+        raise ValueError(f"a table can bin at most {MAX_AXES} axes, and an observation has {len(low):,}")
     if isinstance(space, spaces.Box) and settings.bin_widths is None:
-        axes["origin"], axes["scale"] = low, settings.bins / np.where(high > low, high - low, 1)
-        axes["last"] = settings.bins - 1
+        widths, origins = np.where(high > low, high - low, 1) / settings.bins, low
+        lasts = np.full(len(low), settings.bins - 1.0)
     else:
         widths = np.ones(1) if isinstance(space, spaces.Discrete) else np.array(settings.bin_widths)
-        axes["origin"], axes["scale"] = np.floor(low / widths) * widths, 1 / widths
-        axes["last"] = np.floor((high - axes["origin"]) * axes["scale"] + _NUDGE)
+        origins = np.floor(low / widths) * widths
+        lasts = np.floor((high - origins) / widths + _NUDGE)
     gated, gate_axis, gate_limit = settings.gate or (-1, 0, math.inf)
-    if settings.gate is not None and not (0 <= gated < len(axes) and 0 <= gate_axis < len(axes)):
-        raise ValueError(f"gate={settings.gate} names an axis that an observation of {len(axes)} lacks")
-    counts = [int(last) + 1 + (axis == gated) for axis, last in enumerate(axes["last"])]
+    if settings.gate is not None and not (0 <= gated < len(low) and 0 <= gate_axis < len(low)):
+        raise ValueError(f"gate={settings.gate} names an axis that an observation of {len(low)} lacks")
+    counts = [int(last) + 1 + (axis == gated) for axis, last in enumerate(lasts)]
     if math.prod(counts) >= 2**63:
-        raise ValueError(f"these bins make 2**{math.log2(math.prod(counts)):.0f} states; a table indexes 2**63")
-    axes["stride"] = np.cumprod([1, *counts[:-1]])
-    return Binning(axes, gated, gate_axis, gate_limit)
+        raise ValueError(
+            f"these bins make 2**{math.log2(math.prod(counts)):.0f} states; a table indexes 2**63"
+        )
+    columns = 1 / widths, _NUDGE - origins / widths, lasts, np.cumprod([1, *counts[:-1]])
+    return Binning(tuple(map(Axis, *(column.tolist() for column in columns))), gated, gate_axis, gate_limit)
 
 
 @kernel
 def key_of(binning: Binning, observation: Array) -> int:
-    hidden = binning.gated if observation[binning.gate_axis] > binning.gate_limit else -1
+    hidden = binning.gated if observation[np.uint64(binning.gate_axis)] > binning.gate_limit else -1
     key = 0
-    for place in range(len(observation)):
-        axis = binning.axes[place]
-        position = min(max((observation[place] - axis.origin) * axis.scale + _NUDGE, 0.0), axis.last)
+    for place, axis in enumerate(binning.axes):
+        position = min(max(observation[place] * axis.scale + axis.shift, 0.0), axis.last)
         key += axis.stride * int(axis.last + 1 if place == hidden else position)
     return key

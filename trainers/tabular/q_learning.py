@@ -24,7 +24,7 @@ from pentathlon.trainers.tabular.updates import (
     Schedule,
     level,
 )
-from pentathlon.trainers.task import as_rows
+from pentathlon.trainers.task import Task, as_rows
 
 DECAY_SHARE = 0.9
 MAX_TRAIL_MOVES = 2**28
@@ -44,10 +44,6 @@ class QLearning(KernelTrainer[QLearningSettings]):
             low, high = bounds_of(self.observation_space, self.settings)
             self._amend(bin_low=tuple(low), bin_high=tuple(high))
         settings, copies = self.settings, self.task.copies
-        if self.task.is_made and isinstance(self.task.env, VectorEnv):
-            if settings.rewind:
-                raise ValueError("rewind needs a single environment, not a batch")
-            self._amend(restart_every=None)  # A batch is for many openings already, and its copies cannot restart.
         length = max(2 * settings.rewind, 1) if settings.update == "step" else settings.sweep_length
         if copies * length > MAX_TRAIL_MOVES:
             raise ValueError(f"sweep_length={length:,} is too long for {copies:,} copies")
@@ -84,7 +80,13 @@ class QLearning(KernelTrainer[QLearningSettings]):
             pauses_at_termination=settings.rewind > 0,
         )
 
+    def _tuned(self, env_id: str | None, task: Task | None) -> dict[str, Any]:
+        batched = task is not None and task.is_made and isinstance(task.env, VectorEnv)
+        return super()._tuned(env_id, task) | ({"rewind": 0, "restart_every": None} if batched else {})
+
     def _prepare(self, total_timesteps: int) -> None:
+        if isinstance(self.task.env, VectorEnv) and (self.settings.rewind or self.settings.restart_every):
+            raise ValueError("rewind and restart_every need a single environment, not a batch")
         if self.settings.horizon is None and total_timesteps:
             self._amend(horizon=total_timesteps)
             self.memory = self.memory._replace(rule=self._rule())
@@ -103,7 +105,11 @@ class QLearning(KernelTrainer[QLearningSettings]):
 
     def statistics(self) -> dict[str, float]:
         rule, ticks = self.memory.rule, self.memory.ticks[0]
-        figures = {"states": self.n_states, "alpha": level(rule.alpha, ticks), "epsilon": level(rule.epsilon, ticks)}
+        figures = {
+            "states": self.n_states,
+            "alpha": level(rule.alpha, ticks),
+            "epsilon": level(rule.epsilon, ticks),
+        }
         return figures | ({"rewinds": int(self.rewinder.count[0])} if self.settings.rewind else {})
 
     @property
@@ -114,16 +120,18 @@ class QLearning(KernelTrainer[QLearningSettings]):
     def rows(self, observation: Any) -> Any:
         """The table's row for an observation, or an array of them for a batch. An unseen state has row 0."""
         observations, batched = as_rows(observation, self.observation_space)
-        rows = np.array([find(self.memory.table, key_of(self.memory.binning, one)) for one in observations], np.int64)
+        rows = np.array(
+            [find(self.memory.table, key_of(self.memory.binning, one)) for one in observations], np.int64
+        )
         return rows if batched else rows[0]
 
     def q_values(self, observation: Any) -> Array:
         """The value of each action, for one observation or a batch."""
-        return np.array(self.memory.table.values[self.rows(observation)])
+        return np.array(self.memory.table.rows["values"][self.rows(observation)])
 
     def visits(self, observation: Any) -> Any:
         """How often training has acted in the state of one observation, or of each in a batch."""
-        return self.memory.table.visits[self.rows(observation)]
+        return self.memory.table.rows["visits"][self.rows(observation)]
 
     def _arrays(self, resumable: bool) -> Arrays:
         keys, values, visits = contents(self.memory.table)
@@ -139,12 +147,18 @@ class QLearning(KernelTrainer[QLearningSettings]):
         keys, values, memory = saved["keys"], saved["values"], self.memory
         if values.shape != (len(keys), self.action_space.n) or (keys < 0).any():
             raise CheckpointError("the checkpoint's table is damaged")
-        self.memory = memory._replace(table=make_table(keys, values, saved.get("visits", np.zeros(len(keys))), 1000))
+        self.memory = memory._replace(
+            table=make_table(keys, values, saved.get("visits", np.zeros(len(keys))), 1000)
+        )
         fill(super()._arrays(resumable=True) | {"ticks": memory.ticks}, saved)
         if "trails" in saved and saved["trails"].shape == memory.trails.shape:
             fill({"trails": memory.trails, "heads": memory.heads}, saved)
             slots = memory.heads["slot"]
             in_range = (slots >= 0).all() and (slots < memory.trails.shape[1]).all()
-            if not in_range or memory.trails["row"].max() > len(keys) or memory.trails["action"].max() >= values.shape[1]:
+            if (
+                not in_range
+                or memory.trails["row"].max() > len(keys)
+                or memory.trails["action"].max() >= values.shape[1]
+            ):
                 raise CheckpointError("the checkpoint's record of the episode under way is damaged")
         self.rewinder.restore(saved)

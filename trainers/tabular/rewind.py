@@ -67,12 +67,12 @@ class Rewinder:
         undo: list[tuple[Array, Array]] = []
         while len(tries) < settings.tries and (not tries or tries[-1].terminated):
             attempt = self._try(fatal_step)
-            undo.append((attempt.moves["row"], self.model.memory.table.values[attempt.moves["row"]]))
+            undo.append((attempt.moves["row"], self.model.memory.table.rows["values"][attempt.moves["row"]]))
             tries.append(attempt)
             errors.append(self._learn(attempt))
         if settings.replay_samples is not None:
             for rows, values in reversed(undo):
-                self.model.memory.table.values[rows] = values
+                self.model.memory.table.rows["values"][rows] = values
             weights = np.array(errors) + LEAST_PRIORITY if settings.prioritized else np.ones(len(tries))
             for place in sample(self.model.stream[0], weights, settings.replay_samples):
                 self._learn(tries[place])
@@ -87,7 +87,9 @@ class Rewinder:
         taken = model.run(side, memory, steps, 1)
         memory.heads[:] = 0
         side.take_episodes()
-        return Try(memory.trails[0, :taken].copy(), bool(side.last.terminated[0, 0]), side.last.reached[0, 0].copy())
+        return Try(
+            memory.trails[0, :taken].copy(), bool(side.last.terminated[0, 0]), side.last.reached[0, 0].copy()
+        )
 
     def _learn(self, attempt: Try) -> float:
         memory, moves = self.model.memory, len(attempt.moves)

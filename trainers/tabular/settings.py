@@ -23,15 +23,20 @@ class QLearningSettings(Options):
     bin_widths: tuple[float, ...] | None = option(None, "The width of a bin along each axis", 1e-12)
     bin_low: tuple[float | None, ...] | None = option(None, "Clip each axis here, in place of its bound")
     bin_high: tuple[float | None, ...] | None = option(None, "Likewise above")
-    gate: tuple[int, int, float] | None = option(None, "(i, j, x): axis i counts only while axis j is at most x")
+    gate: tuple[int, int, float] | None = option(
+        None, "(i, j, x): axis i counts only while axis j is at most x"
+    )
 
     update: Literal["step", "sweep", "ending"] = option(
-        "step", "Update at each step; sweep back over each episode; or only over the last moves of a terminated one"
+        "step",
+        "Update at each step; sweep back over each episode; or only over the last moves of a terminated one",
     )
     sweep_length: int = option(100_000, "Most moves in a sweep; a longer episode is swept in parts", 1, 10**7)
     blame_moves: int = option(1, "In a sweep, a termination's reward goes to this many last moves", 1, 10**7)
     blame_action: int | None = option(None, "And to the last use of this action, counted from 0", 0)
-    restart_every: int | None = option(None, "Abandon an episode of this many steps, to practise openings", 1, 10**18)
+    restart_every: int | None = option(
+        None, "Abandon an episode of this many steps, to practise openings", 1, 10**18
+    )
 
     rewind: int = option(0, "After a termination, go back this many steps and try again", 0, 100_000)
     resume_score: float | None = option(None, "But only if the episode's score, or else return, reached this")
@@ -52,29 +57,32 @@ class QLearningSettings(Options):
         return end is not None and end < getattr(self, name)
 
 
-FLAPPY: dict[str, Any] = {
+_BIRD: dict[str, Any] = {
     "gamma": 0.95,
-    "alpha": 0.7,
     "alpha_end": None,
     "epsilon": 0.0,
     "epsilon_end": None,
     "ties": "first",
-    "bin_widths": (4, 5, 1, 10),
-    "bin_high": (140, None, None, None),
     "gate": (3, 0, 34),  # The next gap counts only once the bird is at the current pipe.
     "update": "ending",
     "sweep_length": 256,
+}
+FLAPPY = _BIRD | {
+    "alpha": 1.0,
+    "bin_widths": (4, 5, 1, 20),
+    "bin_high": (140, None, None, None),
     "restart_every": 75_000,
+    "rewind": 64,
+    "resume_score": 100,
 }
 
-_PLAIN = FLAPPY | {
+_PLAIN = _BIRD | {
+    "alpha": 0.7,
     "bin_widths": (10, 10, 1, 10),
-    "bin_high": None,
     "update": "sweep",
     "sweep_length": 1_000_000,
     "blame_moves": 2,
     "blame_action": 1,
-    "restart_every": None,
 }
 _SLOWING = {"clock": "episodes", "alpha_end": 0.1, "alpha_span": 20_000}
 
@@ -84,5 +92,5 @@ PRESETS: dict[str, dict[str, Any]] = {
     "explore": _PLAIN | _SLOWING | {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_span": 10_000},
     "replay-naive": _PLAIN | {"rewind": 70},
     "replay": _PLAIN | _SLOWING | {"rewind": 70, "resume_score": 100_000, "tries": 50, "replay_samples": 5},
-    "proof": FLAPPY | {"alpha": 1.0, "bin_widths": (1, 1, 1, 20), "bin_high": None},
+    "proof": _BIRD | {"alpha": 1.0, "bin_widths": (1, 1, 1, 20)},
 }

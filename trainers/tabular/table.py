@@ -9,13 +9,12 @@ from pentathlon.kernel import Array, kernel
 UNSEEN = 0
 """The row that stands for every state not in the table. Its values stay 0."""
 MAX_ROWS = 2**28
-_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+_SPREAD, _NEIGHBOURS = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
 class Table(NamedTuple):
-    keys: Array
-    values: Array
-    visits: Array
+    rows: Array
+    """Records of `key`, `visits` and the actions' `values`, so that a state is one trip to memory."""
     slots: Array
     """Open addressing: each slot holds a row, or UNSEEN. There are four for each row."""
     used: Array
@@ -26,24 +25,21 @@ def make_table(keys: Array, values: Array, visits: Array, room: int) -> Table:
     rows = 1 << (len(keys) + room).bit_length()
     if rows > MAX_ROWS:
         raise MemoryError(f"the table has outgrown {MAX_ROWS:,} states: use wider bins")
-    table = Table(
-        np.full(rows, -1, np.int64),
-        np.zeros((rows, values.shape[1])),
-        np.zeros(rows, np.int64),
-        np.zeros(4 * rows, np.uint32),
-        np.ones(1, np.int64),
-    )
+    record = np.dtype([("key", np.int64), ("visits", np.int64), ("values", np.float64, values.shape[1:])])
+    table = Table(np.zeros(rows, record), np.zeros(4 * rows, np.uint32), np.ones(1, np.int64))
+    table.rows["key"][UNSEEN] = -1
     _add_all(table, keys.astype(np.int64))
     if table.used[0] != len(keys) + 1:
         raise ValueError("the table lists a state twice")
-    table.values[1 : len(keys) + 1], table.visits[1 : len(keys) + 1] = values, visits
+    _, own_values, own_visits = contents(table)
+    own_values[:], own_visits[:] = values, visits
     return table
 
 
 def contents(table: Table) -> tuple[Array, Array, Array]:
     """Views of the keys, values and visits of the states met."""
-    met = slice(1, table.used[0])
-    return table.keys[met], table.values[met], table.visits[met]
+    met = table.rows[1 : table.used[0]]
+    return met["key"], met["values"], met["visits"]
 
 
 def with_room(table: Table, room: int) -> Table:
@@ -53,15 +49,16 @@ def with_room(table: Table, room: int) -> Table:
 
 @kernel
 def free_rows(table: Table) -> int:
-    return int(len(table.keys) - table.used[0])
+    return int(len(table.rows) - table.used[0])
 
 
 @kernel
 def _slot_of(table: Table, key: int) -> np.uint64:
-    mask = np.uint64(len(table.slots) - 1)
-    slot = (np.uint64(key) * _SPREAD) >> np.uint64(32) & mask
-    while table.keys[table.slots[slot]] != key and table.slots[slot] != UNSEEN:
-        slot = (slot + np.uint64(1)) & mask
+    # Neighbouring keys get neighbouring slots, so that the states in use share few cache lines.
+    mask, bits = np.uint64(len(table.slots) - 1), np.uint64(key)
+    slot = ((bits // _NEIGHBOURS * _SPREAD >> np.uint64(32)) + bits) & mask
+    while table.rows[table.slots[slot]].key != key and table.slots[slot] != UNSEEN:
+        slot = (slot + _NEIGHBOURS + np.uint64(1)) & mask
     return slot
 
 
@@ -75,7 +72,7 @@ def find_or_add(table: Table, key: int) -> np.uint32:
     """The caller must have made sure of a free row."""
     slot = _slot_of(table, key)
     if table.slots[slot] == UNSEEN:
-        table.slots[slot], table.keys[table.used[0]] = table.used[0], key
+        table.slots[slot], table.rows[table.used[0]].key = table.used[0], key
         table.used[0] += 1
     return np.uint32(table.slots[slot])
 
@@ -89,13 +86,14 @@ def _add_all(table: Table, keys: Array) -> None:
 @kernel
 def best_action(table: Table, row: np.uint32) -> int:
     """The first of the actions of highest value."""
-    best, highest = 0, table.values[row, 0]
-    for action in range(1, table.values.shape[1]):
-        if table.values[row, action] > highest:
-            best, highest = action, table.values[row, action]
+    values = table.rows[row].values
+    best, highest = 0, values[0]
+    for action in range(1, len(values)):
+        if values[action] > highest:
+            best, highest = action, values[action]
     return best
 
 
 @kernel
 def best_value(table: Table, row: np.uint32) -> float:
-    return float(table.values[row, best_action(table, row)])
+    return float(table.rows[row].values[best_action(table, row)])

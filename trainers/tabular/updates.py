@@ -62,10 +62,10 @@ def row_of(memory: Memory, observation: Array) -> np.uint32:
 
 @kernel
 def _epsilon_greedy(memory: Memory, stream: Record, row: np.uint32) -> int:
-    epsilon = level(memory.rule.epsilon, memory.ticks[0])
+    values, epsilon = memory.table.rows[row].values, level(memory.rule.epsilon, memory.ticks[0])
     if epsilon > 0 and uniform(stream) < epsilon:
-        return below(stream, memory.table.values.shape[1])
-    return argmax(stream, memory.table.values[row]) if memory.rule.random_ties else best_action(memory.table, row)
+        return below(stream, len(values))
+    return argmax(stream, values) if memory.rule.random_ties else best_action(memory.table, row)
 
 
 @kernel
@@ -77,8 +77,8 @@ def act(memory: Memory, stream: Record, observation: Array, deterministic: bool)
 @kernel
 def explore(memory: Memory, stream: Record, copy: int, observation: Array) -> int:
     row = find_or_add(memory.table, key_of(memory.binning, observation))
-    memory.table.visits[row] += 1
-    memory.trails[copy, memory.heads[copy].slot].row = row
+    memory.table.rows[row].visits += 1
+    memory.trails[copy, np.uint64(memory.heads[copy].slot)].row = row
     return _epsilon_greedy(memory, stream, row)
 
 
@@ -94,19 +94,27 @@ def sweep(memory: Memory, trail: Array, last: int, moves: int, future: float, te
         blamed = culprit or (terminated and back < rule.blame_moves)
         unblamed &= not culprit
         reward = trail[last].reward if blamed else move.reward
-        error = reward + rule.gamma * future - table.values[move.row, move.action]
-        table.values[move.row, move.action] += alpha * error
+        error = reward + rule.gamma * future - table.rows[move.row].values[move.action]
+        table.rows[move.row].values[move.action] += alpha * error
         future, largest = best_value(table, move.row), max(largest, abs(error))
     return largest
 
 
 @kernel
 def update(
-    memory: Memory, copy: int, seen: Array, action: int, reward: float, reached: Array, terminated: bool, truncated: bool
+    memory: Memory,
+    copy: int,
+    seen: Array,
+    action: int,
+    reward: float,
+    reached: Array,
+    terminated: bool,
+    truncated: bool,
 ) -> int:
     rule, trail, head = memory.rule, memory.trails[copy], memory.heads[copy]
     slot = head.slot
-    trail[slot].action, trail[slot].reward = action, reward
+    move = trail[np.uint64(slot)]
+    move.action, move.reward = action, reward
     head.slot = slot + 1 if slot + 1 < len(trail) else 0
     head.moves, head.age = head.moves + 1, head.age + 1
     request = PAUSE if free_rows(memory.table) < len(memory.heads) else CARRY_ON

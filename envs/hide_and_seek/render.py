@@ -1,0 +1,64 @@
+"""Draws the board, the agents with their headings, and their radars' rays."""
+
+import math
+
+import numpy as np
+import pygame
+
+from pentathlon.envs.display import write
+from pentathlon.envs.hide_and_seek.board import WALL
+from pentathlon.envs.hide_and_seek.radar import ANGLES, KINDS, OPPONENT, RAYS
+from pentathlon.envs.hide_and_seek.rules import Arena
+from pentathlon.kernel import Record
+
+SIDE, BORDER, FOOTER = 484, 14, 22
+SEEKER_YELLOW, HIDER_BLUE, ALARM = (255, 214, 64), (140, 208, 255), (255, 96, 96)
+FLOORS, STONE, FRAME = ((26, 30, 46), (31, 36, 54)), (104, 114, 142), (66, 74, 98)
+
+
+def _board(game: Record, arena: Arena) -> pygame.Surface:
+    size = arena.grid.size
+    walls = game["board"][arena.grid.cells].reshape(size, size) == WALL
+    colours = np.array([*FLOORS, STONE], np.uint8)[
+        np.where(walls, 2, np.indices(walls.shape).sum(axis=0) % 2)
+    ]
+    return pygame.transform.scale(
+        pygame.image.frombytes(colours.tobytes(), (size, size), "RGB"), (SIDE, SIDE)
+    )
+
+
+def _towards(centre: pygame.Vector2, bearing: float, distance: float) -> pygame.Vector2:
+    return centre + (distance * math.sin(bearing), -distance * math.cos(bearing))
+
+
+def draw(game: Record, arena: Arena) -> pygame.Surface:
+    grid, board = arena.grid, _board(game, arena)
+    cell = SIDE / grid.size
+    agents = []
+    for agent in np.flatnonzero(game["acted"][: arena.n_agents]):
+        row, column = divmod(int(game["cell"][agent]), grid.stride)
+        centre = pygame.Vector2(column - grid.margin + 0.5, row - grid.margin + 0.5) * cell
+        colour = SEEKER_YELLOW if agent < arena.n_seekers else HIDER_BLUE
+        agents.append((agent, centre, int(game["heading"][agent]) * math.pi / 2, colour))
+
+    for agent, centre, bearing, colour in agents:
+        dim = pygame.Color(colour).lerp(FLOORS[0], 0.5)
+        for angle, echo in zip(ANGLES, game["echoes"][agent][:RAYS], strict=True):
+            end = _towards(centre, bearing + angle, float(arena.radar.distances[echo]) * cell)
+            pygame.draw.aaline(board, colour if echo % KINDS == OPPONENT else dim, centre, end)
+    for agent, centre, bearing, colour in agents:
+        pygame.draw.aacircle(board, colour, centre, max(2, 0.34 * cell))
+        corners = ((0, 0.27), (2.4, 0.2), (math.pi, 0.04), (-2.4, 0.2))
+        pygame.draw.polygon(
+            board, FLOORS[0], [_towards(centre, bearing + turn, far * cell) for turn, far in corners]
+        )
+        if game["in_capture"][agent] and game["elapsed"]:
+            pygame.draw.aacircle(board, ALARM, centre, 0.5 * cell + 3, 3)
+
+    picture = pygame.Surface((SIDE + 2 * BORDER, SIDE + 2 * BORDER + FOOTER))
+    picture.fill(FRAME)
+    picture.blit(board, (BORDER, BORDER))
+    write(
+        picture, f"step {game['elapsed']:,}", (BORDER + SIDE / 2, SIDE + 2 * BORDER + 5), 26, (226, 230, 240)
+    )
+    return picture

@@ -1,0 +1,5 @@
+"""``python -m pentathlon.scripts`` is the `pentathlon` command."""
+
+from pentathlon.scripts.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,207 @@
+"""The `pentathlon` command. Each command imports what it needs, so that help and mistakes are answered fast."""
+
+import dataclasses
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import gymnasium
+import typer
+from typer import Argument, Context, Option
+
+from pentathlon.scripts.defaults import MAX_STEPS, defaults_for
+from pentathlon.scripts.studies import STUDIES
+
+app = typer.Typer(
+    help="Five reinforcement-learning problems.", add_completion=False, pretty_exceptions_enable=False
+)
+_EXTRA_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+Id = Annotated[str, Argument(metavar="ID", help="An id from `pentathlon list`, or any Gymnasium id")]
+Subject = Annotated[
+    str, Argument(metavar="RUN_OR_MODEL", help="A run folder, a checkpoint, or an id for its shipped model")
+]
+Algo = Annotated[str | None, Option(help="An algorithm from `pentathlon list`; by default the id's own")]
+Out = Annotated[Path | None, Option(help="The folder to write to; by default one under runs/")]
+Seed = Annotated[int, Option(min=0)]
+Count = Annotated[int | None, Option(min=1)]
+Seconds = Annotated[float | None, Option(min=0, help="Stop training after this long")]
+MaxSteps = Annotated[int, Option(min=1, help="Cut each episode off here")]
+
+
+@app.command("list")
+def list_(env_id: Annotated[str | None, Argument(metavar="[ID]")] = None, algo: Algo = None) -> None:
+    """List the ids and algorithms, or one id's options and settings."""
+    from pentathlon.scripts import listing
+
+    listing.list_all() if env_id is None else listing.list_one(env_id, algo)
+
+
+@app.command(context_settings=_EXTRA_FLAGS)
+def train(
+    context: Context,
+    env_id: Id,
+    algo: Algo = None,
+    steps: Annotated[int | None, Option(min=1, help="Steps in the whole run, resumed or not")] = None,
+    episodes: Annotated[int | None, Option(min=1, help="Episodes in the whole run")] = None,
+    seconds: Seconds = None,
+    seed: Annotated[int | None, Option(min=0, help="0 unless given")] = None,
+    preset: Annotated[str | None, Option(help="A named set of settings")] = None,
+    settings: Annotated[Path | None, Option(help="A file from `tune`, or a run's settings.json")] = None,
+    out: Out = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the id's latest")] = False,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Log for TensorBoard too")] = False,
+) -> None:
+    """Train a model. Any option or setting that `pentathlon list ID` shows can be added as a flag."""
+    from pentathlon.scripts import runs
+
+    budget = runs.budget(steps, episodes, seconds)
+    if resume:
+        folder = out or runs.latest_folder(f"{env_id}-{algo or defaults_for(env_id).algo}")
+        asked = runs.new_plan(env_id, algo, seed, settings, context.args, resuming=folder)
+        plan = dataclasses.replace(asked, **budget)
+        model = runs.resume(plan, folder, preset, tensorboard)
+    else:
+        plan = dataclasses.replace(runs.new_plan(env_id, algo, seed, settings, context.args), **budget)
+        folder = runs.new_folder(out, f"{env_id}-{plan.algo}")
+        model = runs.start(plan, folder, preset, tensorboard)
+    runs.train(model, plan, folder, seconds)
+    print(
+        f"Trained for {model.steps_trained:,} steps in {model.seconds_trained:,.1f} s. The run is in {folder}"
+    )
+
+
+@app.command("eval", context_settings=_EXTRA_FLAGS)
+def eval_(
+    context: Context,
+    subject: Subject,
+    episodes: Count = None,
+    max_steps: MaxSteps = MAX_STEPS,
+    seed: Seed = 0,
+) -> None:
+    """Evaluate a model: means with 95% intervals. Flags can change the environment's options."""
+    from pentathlon.scripts.subjects import open_subject
+    from pentathlon.trainers import evaluate
+
+    model, env_id, options = open_subject(subject, context.args)
+    episodes = episodes or defaults_for(env_id).episodes
+    result = evaluate(model, env_id, episodes, seed=seed, max_steps=max_steps, env_kwargs=options)
+    print(f"{env_id}, {episodes:,} episodes\n{result!r}")
+    if result.capped:
+        print(
+            f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones"
+        )
+
+
+@app.command(context_settings=_EXTRA_FLAGS)
+def watch(
+    context: Context,
+    subject: Subject,
+    gif: Annotated[Path | None, Option(help="Write an animation here, in place of opening a window")] = None,
+    steps: Annotated[int | None, Option(min=1, help="By default 300 for a GIF and 3,000 in a window")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Watch a model play."""
+    from pentathlon.scripts import watching
+    from pentathlon.scripts.subjects import open_subject
+
+    opened, steps = open_subject(subject, context.args), steps or (300 if gif else 3000)
+    if watching.write_gif(opened, gif, seed, steps) if gif else watching.show(opened, seed, steps):
+        print(f"Stopped at the cap of {steps:,} steps: raise --steps for more")
+    if gif:
+        print(f"The animation is in {gif}")
+
+
+@app.command(context_settings=_EXTRA_FLAGS)
+def play(
+    context: Context, env_id: Id = "FlapPyBird-v0", seed: Annotated[int | None, Option(min=0)] = None
+) -> None:
+    """Play yourself. Esc quits."""
+    from pentathlon.scripts import playing
+    from pentathlon.scripts.flags import config_of, split_flags
+
+    playing.play(env_id, split_flags(context.args, config_of(env_id))[0], seed, print)
+
+
+@app.command(context_settings=_EXTRA_FLAGS)
+def tune(
+    context: Context,
+    env_id: Id,
+    algo: Algo = None,
+    trials: Annotated[int, Option(min=1, help="Trials in the whole search, resumed or not")] = 20,
+    steps: Annotated[int | None, Option(min=2, help="Steps of training in a trial")] = None,
+    seconds: Annotated[float | None, Option(min=0, help="Or its seconds of processor time")] = None,
+    seeds: Annotated[int, Option(min=1, help="Runs in a trial")] = 1,
+    episodes: Count = None,
+    max_steps: MaxSteps = MAX_STEPS,
+    metric: Annotated[str | None, Option(help="The figure of `eval` to improve")] = None,
+    minimize: Annotated[bool, Option("--minimize")] = False,
+    seed: Seed = 0,
+    out: Out = None,
+) -> None:
+    """Search for settings. The same command resumes a search, and settings given as flags stay fixed."""
+    from pentathlon.scripts import runs, tuning
+
+    plan, defaults = runs.new_plan(env_id, algo, seed, None, context.args), defaults_for(env_id)
+    steps = runs.budget(steps, None, seconds).get("steps", plan.steps)
+    figures = episodes or defaults.episodes, max_steps, metric or defaults.metric, minimize
+    search = tuning.Search(
+        env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed
+    )
+    best = tuning.tune(search, trials, out or runs.RUNS / f"tune-{env_id}-{plan.algo}", print)
+    print(f"Train with the best: pentathlon train {env_id} --settings {runs.quoted(best)}")
+
+
+@app.command()
+def bench(
+    name: Annotated[str, Argument(metavar="STUDY", help=" | ".join(STUDIES))],
+    quick: Annotated[bool, Option("--quick", help="A smoke test with few seeds")] = False,
+    only: Annotated[list[str] | None, Option(help="Run only the cells with this label=value")] = None,
+    jobs: Annotated[int | None, Option(min=1, help="Processes; by default one a core")] = None,
+    out: Out = None,
+    publish: Annotated[
+        Path | None, Option(help="Renew the results, tables and plots in this docs folder")
+    ] = None,
+) -> None:
+    """Run a benchmark study. The same command resumes one that was interrupted."""
+    from pentathlon.scripts.studies.publishing import bench
+
+    if failures := bench(name, quick, only or [], jobs or -1, out, publish, print):
+        raise ValueError(f"{len(failures)} jobs failed, and the rest are stored. The first: {failures[0]}")
+
+
+@app.command()
+def demo(
+    out: Out = None, quick: Annotated[bool, Option("--quick", help="Train for a twentieth as long")] = False
+) -> None:
+    """Train each problem briefly, and write its plots and an animation."""
+    from pentathlon.scripts import demo, runs
+
+    demo.demo(runs.new_folder(out, "demo"), 0.05 if quick else 1.0, print)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run the command. A mistake gets one line and a non-zero status, never a traceback."""
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context(
+            "pentathlon", (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+        ) as context:
+            command.invoke(context)
+    except typer.Exit as leaving:
+        return leaving.exit_code
+    except KeyboardInterrupt as interrupt:
+        print(f"Interrupted{f': {interrupt}' if interrupt.args else ''}", file=sys.stderr)
+        return 130
+    except (
+        typer.TyperException,
+        ValueError,
+        OSError,
+        ImportError,
+        MemoryError,
+        gymnasium.error.Error,
+    ) as error:
+        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        print(f"pentathlon: {' '.join(message.split())}", file=sys.stderr)
+        return 2
+    return 0

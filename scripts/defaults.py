@@ -1,0 +1,29 @@
+"""What the command line does for each id when it is given nothing else."""
+
+from typing import NamedTuple
+
+from pentathlon.registry import GAMES
+
+
+class Defaults(NamedTuple):
+    algo: str
+    steps: int
+    episodes: int = 100
+    """Of an evaluation."""
+    metric: str = "return"
+    """What `tune` maximises."""
+
+
+_DEFAULTS = {
+    "CandyBandit-v0": Defaults("horizon-index", 2000, episodes=2000),
+    "FlapPyBird-v0": Defaults("q-learning", 300_000_000, episodes=25, metric="score"),
+    "HideAndSeek-v0": Defaults("self-play", 2_000_000, episodes=500, metric="seeker/return"),
+    "Seeker-v0": Defaults("drqn", 1_000_000, episodes=500),
+    "Hider-v0": Defaults("drqn", 1_000_000, episodes=500),
+}
+MAX_STEPS = 1_000_000
+"""Where `eval` and `tune` cut an episode off: a good bird's game lasts 370 million steps."""
+
+
+def defaults_for(env_id: str) -> Defaults:
+    return _DEFAULTS.get(env_id) or Defaults("self-play" if env_id in GAMES else "q-learning", 100_000)

@@ -1,0 +1,47 @@
+"""Reads the environment's options and the trainer's settings from the command line's extra flags."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pentathlon.envs.simulation import problem_class
+from pentathlon.options import Options, literal, unknown
+from pentathlon.registry import GAMES, PROBLEMS
+
+
+def config_of(env_id: str | None) -> type[Options]:
+    """The options of an id. One that is not ours declares none."""
+    entry = (PROBLEMS | GAMES).get(str(env_id))
+    return Options if entry is None else problem_class(entry).Config
+
+
+def _pairs(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    waiting = list(words)
+    while waiting:
+        flag, has_value, text = waiting.pop(0).partition("=")
+        if not flag.startswith("--"):
+            raise ValueError(f"unexpected argument {flag!r}: options are written --name value")
+        if not has_value:
+            text = waiting.pop(0) if waiting and not waiting[0].startswith("--") else "true"
+        yield flag[2:].replace("-", "_"), text
+
+
+def split_flags(
+    words: Sequence[str], config: type[Options], settings: type[Options] = Options
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Options and settings from words such as ``--gap 120``. ``--env.name`` always means an option."""
+    option_names, setting_names = (
+        [field.name for field in dataclasses.fields(kind)] for kind in (config, settings)
+    )
+    options, chosen = {}, {}
+    for flag, text in _pairs(words):
+        name = flag.removeprefix("env.")
+        if flag in setting_names:
+            chosen[name] = settings.parse(name, text)
+        elif name in option_names:
+            options[name] = config.parse(name, text)
+        elif name != flag:
+            options[name] = literal(text)
+        else:
+            raise unknown("option", flag, option_names + setting_names)
+    return options, chosen

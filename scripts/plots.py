@@ -1,0 +1,96 @@
+"""The plots of a run, and the look that all of the suite's plots share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from pentathlon.kernel import Array
+from pentathlon.trainers import Trainer
+from pentathlon.trainers.bandits.arms import BanditTrainer
+from pentathlon.trainers.estimates import estimate
+
+
+def panels(titles: Sequence[str], columns: int = 3) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, len(titles))
+    rows = -(-len(titles) // columns)
+    figure = Figure(figsize=(max(4.2, 9 / columns) * columns, 3.3 * rows), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, place + 1) for place in range(len(titles))]
+    for one, title in zip(axes, titles, strict=True):
+        one.set_title(title, loc="left", fontsize=11, parse_math=False)
+        one.spines[["top", "right"]].set_visible(False)
+        one.grid(alpha=0.25)
+        one.set_axisbelow(True)
+    return figure, axes
+
+
+def count_along_x(axes: Axes, label: str) -> None:
+    axes.set_xlabel(label)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def band(axes: Axes, x: Any, curves: Any, label: str) -> None:
+    """The mean of `curves`, one a seed, with its interval."""
+    mean, low, high = np.array([estimate(column) for column in np.array(list(curves), float).T]).T
+    (line,) = axes.plot(x, mean, label=label, linewidth=1.5)
+    axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+
+
+def save_figure(figure: Figure, path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=100)
+    return path
+
+
+def read_progress(folder: Path) -> pd.DataFrame:
+    """A run's own rows, less those that were lost in a crash and then trained again."""
+    log = pd.read_csv(folder / "progress.csv").dropna(subset="episodes")
+    next_lowest = log["step"][::-1].cummin()[::-1].shift(-1, fill_value=np.iinfo(np.int64).max)
+    return log[log["step"] < next_lowest]
+
+
+def plot_run(model: Trainer[Any], folder: Path) -> Path:
+    log = read_progress(folder)
+    figure = _bandit_figure(log, model.pulls) if isinstance(model, BanditTrainer) else _curves(log)
+    return save_figure(figure, folder / "learning.png")
+
+
+def _curves(log: pd.DataFrame) -> Figure:
+    figures = [name for name in log.columns if name not in ("step", "seconds", "episodes")]
+    shown = [name for name in figures if log[name].nunique() > 1] or figures or ["episodes"]
+    kinds = list(dict.fromkeys(name.rpartition("/")[2] for name in shown))
+    figure, axes = panels([kind.replace("_", " ") for kind in kinds])
+    for one, kind in zip(axes, kinds, strict=True):
+        names = [name for name in shown if name.rpartition("/")[2] == kind]
+        for name in names:
+            known = log.dropna(subset=name)
+            one.plot(known["step"], known[name], label=name.rpartition("/")[0], linewidth=1.2)
+        if kind == "score":
+            one.set_yscale("symlog", linthresh=1)
+        if len(names) > 1:
+            one.legend(frameon=False)
+        count_along_x(one, "steps")
+    return figure
+
+
+def _bandit_figure(log: pd.DataFrame, pulls: Array) -> Figure:
+    has_regret = "regret" in log
+    figure, axes = panels(
+        ["running average reward", "pulls per machine", "cumulative regret"][: 2 + has_regret]
+    )
+    episodes = np.diff(log["episodes"], prepend=0)
+    if "return" in log:
+        axes[0].plot(log["step"], (log["return"] * episodes).cumsum() / log["step"])
+    count_along_x(axes[0], "pulls")
+    axes[1].stairs(pulls, np.arange(len(pulls) + 1) - 0.5, fill=True)
+    axes[1].set(xlabel="machine", yscale="symlog")
+    axes[1].locator_params(axis="x", integer=True)
+    if has_regret:
+        axes[2].plot(log["step"], (log["regret"] * episodes).cumsum())
+        count_along_x(axes[2], "pulls")
+    return figure

@@ -1,0 +1,162 @@
+"""`pentathlon bench hide-and-seek`: DRQN against the PPOs, self-play's cross-play, and the original's recipe."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pentathlon.kernel import Array
+from pentathlon.scripts.plots import band, count_along_x, panels
+from pentathlon.scripts.studies import hide_and_seek_runs as runs
+from pentathlon.scripts.studies.runner import Cell
+from pentathlon.trainers.estimates import Estimate, estimate
+
+ALGORITHMS = {"drqn": "DRQN", "ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
+MARKS = [1.5, 2.5, 4, 6, 9, 13, 20, 30, 45, 70, 110, 180]
+GOALS = {"random": 80, "scripted": 60}
+"""The return to be reached against each hider."""
+TEAMS = {"size": 21, "n_walls": 55, "n_seekers": 2, "n_hiders": 2}
+
+
+def cells(quick: bool) -> list[Cell]:
+    seeds, marks, boards = (range(2), [0.5, 1], 20) if quick else (range(5), MARKS, 2000)
+    duel, teams = (20_000, 20_000) if quick else (12_000_000, 1_000_000)
+    races = [
+        Cell(
+            {"part": "race", "opponent": opponent, "algorithm": name},
+            runs.race,
+            seeds,
+            {"algo": algo, "opponent": opponent, "marks": marks, "episodes": boards},
+        )
+        for opponent in GOALS
+        for algo, name in ALGORITHMS.items()
+    ]
+    return [
+        Cell({"part": "original"}, runs.original, [0], {"episodes": 2 if quick else 3000}),
+        Cell({"part": "self-play"}, runs.cross_play, [0], {"steps": duel, "boards": boards, "options": {}}),
+        Cell(
+            {"part": "teams"}, runs.cross_play, [0], {"steps": teams, "boards": boards // 8, "options": TEAMS}
+        ),
+        *races,
+    ]
+
+
+def first_reaching(goal: float, x: list[float], returns: list[float]) -> float:
+    """Where the curve first reaches the goal, between its two nearest points; NaN if it never does."""
+    point = next((place for place, value in enumerate(returns) if value >= goal), None)
+    if point is None or point == 0:
+        return np.nan if point is None else x[0]
+    return float(np.interp(goal, returns[point - 1 : point + 1], x[point - 1 : point + 1]))
+
+
+def _race_table(results: pd.DataFrame, goal: float) -> pd.DataFrame:
+    rows = []
+    for name, group in results.groupby("algorithm", sort=False):
+        row: dict[str, Any] = {"Seeker": name}
+        for axis, unit, title in (("seconds", 1, "Seconds"), ("steps", 1000, "Thousand steps")):
+            reached = np.array(
+                [first_reaching(goal, *run) for run in zip(group[axis], group["return"], strict=True)]
+            )
+            missed = int(np.isnan(reached).sum())
+            row[f"{title} to {goal}"] = (
+                f"{missed} of {len(group)} never" if missed else str(estimate(reached / unit))
+            )
+        final = {
+            figure: np.array([curve[-1] for curve in group[figure]])
+            for figure in ("return", "caught", "length", "steps")
+        }
+        row["Final return"] = f"{estimate(final['return']):.1f}"
+        row["Caught, %"] = f"{estimate(100 * final['caught']):.2f}"
+        row["Steps to capture"] = f"{estimate(final['length']):.1f}"
+        row["Steps trained"] = f"{final['steps'].mean() / 1e6:.1f}M"
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _cross_play_table(run: Any) -> pd.DataFrame:
+    rows: dict[str, dict[str, str]] = {}
+    corner = f"{run['trained_steps']:,.0f} steps in {run['trained_seconds'] / 60:.1f} min"
+    for match in run["matches"]:
+        row = rows.setdefault(match["seeker"], {corner: f"{match['seeker']} seeker"})
+        row[f"{match['hider']} hider"] = f"{Estimate(*match['length']):.1f}, {match['caught']:.0%}"
+    return pd.DataFrame(list(rows.values()))
+
+
+def _over_episodes(log: pd.DataFrame, name: str) -> Array:
+    """A logged mean, repeated for each episode that it covers."""
+    return np.repeat(log[name].to_numpy(), np.diff(log["episodes"], prepend=0))
+
+
+def _original_table(run: Any) -> pd.DataFrame:
+    log = pd.DataFrame(run["log"])
+    corner = f"{log['episodes'].iloc[-1]:,} episodes in {run['trained_seconds'] / 3600:.2f} hours"
+    columns = {"Caught": ("seeker/caught", ".0%"), "Steps to capture": ("length", ".0f")}
+    columns |= {f"{role.title()}'s wall hits": (f"{role}/wall_hits", ".1f") for role in runs.ROLES}
+    rows = [
+        {corner: title}
+        | {
+            head: format(_over_episodes(log, name)[span].mean(), style)
+            for head, (name, style) in columns.items()
+        }
+        for title, span in (("first 300", slice(300)), ("last 500", slice(-500, None)))
+    ]
+    return pd.DataFrame(rows)
+
+
+def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    made = {}
+    for part, group in results.groupby("part", sort=False):
+        if part == "race":
+            made |= {
+                str(hider): _race_table(races, GOALS[str(hider)])
+                for hider, races in group.groupby("opponent")
+            }
+        else:
+            made[str(part)] = (_original_table if part == "original" else _cross_play_table)(group.iloc[0])
+    return made
+
+
+def _race_plot(results: pd.DataFrame) -> Figure:
+    hiders = list(results.groupby("opponent"))
+    figure, axes = panels(
+        [f"return against the {hider} hider" for hider, _ in hiders for _ in range(2)], columns=2
+    )
+    for (_, races), by_time, by_steps in zip(hiders, axes[::2], axes[1::2], strict=True):
+        for name, group in races.groupby("algorithm", sort=False):
+            for one, axis in ((by_time, "seconds"), (by_steps, "steps")):
+                band(one, np.mean(list(group[axis]), axis=0), group["return"], str(name))
+        for one, label in ((by_time, "seconds of training on one core"), (by_steps, "steps")):
+            one.set(xscale="log", ylim=(0, 95))
+            count_along_x(one, label)
+    axes[0].legend(frameon=False, loc="lower right")
+    return figure
+
+
+def _original_plot(log: pd.DataFrame) -> Figure:
+    kinds = {
+        "return": "return",
+        "caught": "catch rate",
+        "length": "steps to capture",
+        "wall_hits": "wall hits",
+    }
+    figure, axes = panels(list(kinds.values()), columns=2)
+    for one, kind in zip(axes, kinds, strict=True):
+        names = {"length": ["length"], "caught": ["seeker/caught"]}.get(
+            kind, [f"{role}/{kind}" for role in runs.ROLES]
+        )
+        for name in names:
+            one.plot(pd.Series(_over_episodes(log, name)).rolling(100).mean(), label=name.partition("/")[0])
+        one.set_xlabel("episodes (rolling mean of 100)")
+    axes[0].legend(frameon=False)
+    return figure
+
+
+def plots(results: pd.DataFrame) -> dict[str, Figure]:
+    made = {}
+    for part, group in results.groupby("part"):
+        if part == "race":
+            made["race"] = _race_plot(group)
+        elif part == "original":
+            made["original"] = _original_plot(pd.DataFrame(group["log"].iloc[0]))
+    return made

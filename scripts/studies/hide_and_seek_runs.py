@@ -1,0 +1,77 @@
+"""The runs of the hide-and-seek study."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
+from pentathlon.scripts.plots import read_progress
+from pentathlon.scripts.studies.runner import Row
+from pentathlon.scripts.timing import UNLIMITED, TimedTraining
+from pentathlon.trainers import RandomAgent, SaveEvery, StopAfter, Trainer, evaluate
+from pentathlon.trainers.catalogue import trainer_class
+
+GAME, ROLES = "HideAndSeek-v0", ("seeker", "hider")
+
+
+def _new_model(algo: str, env_id: str, **arguments: Any) -> Any:
+    import torch
+
+    model = trainer_class(algo)(env=env_id, **arguments)
+    torch.set_num_threads(1)
+    return model
+
+
+def race(seed: int, algo: str, opponent: str, marks: list[float], episodes: int) -> Row:
+    """Train a seeker, and evaluate it each time that its processor time passes a mark."""
+    arguments = {"env_kwargs": {"opponent": opponent}, "seed": seed}
+    _new_model(algo, "Seeker-v0", **arguments).learn(4096)  # So that loading code is on no one's clock.
+    model: Trainer[Any] = _new_model(algo, "Seeker-v0", **arguments)
+    timed = TimedTraining(model)
+    curve: dict[str, list[float]] = {name: [] for name in ("seconds", "steps", "return", "caught", "length")}
+    for mark in marks:
+        timed.until(mark)
+        result = evaluate(model, "Seeker-v0", episodes, seed=seed, env_kwargs=model.task.recipe["options"])
+        point = {"seconds": timed.seconds, "steps": model.steps_trained}
+        for name, values in curve.items():
+            values.append(round(float(point[name] if name in point else result.episodes[name].mean()), 4))
+    return {"marks": marks, **curve}
+
+
+def cross_play(seed: int, steps: int, boards: int, options: Row, folder: Path) -> Row:
+    """Train by self-play, then have every seeker meet every hider on new boards."""
+    model = _new_model("self-play", GAME, env_kwargs=options, seed=seed)
+    timed, chance = TimedTraining(model), RandomAgent(GAME, env_kwargs=options, seed=seed)
+    players: dict[str, dict[str, Any]] = {
+        "random": {role: chance.policy(role) for role in ROLES},
+        "scripted": {
+            "seeker": ScriptedPolicy("seeker", seed=seed),
+            "hider": ScriptedPolicy("hider", seed=seed),
+        },
+    }
+    for name, share in (("earlier", steps // 10), ("final", steps - steps // 10)):
+        timed.until(None, share)
+        players[name] = {role: copy.deepcopy(model.policy(role)) for role in ROLES}
+    model.save(folder / "model.zip", resumable=False)
+    matches = []
+    for seeker, seekers in players.items():
+        for hider, hiders in players.items():
+            pair = {"seeker": seekers["seeker"], "hider": hiders["hider"]}
+            result = evaluate(pair, GAME, boards, seed=seed, env_kwargs=options)
+            caught = float(result.episodes["seeker/caught"].mean())
+            matches.append({"seeker": seeker, "hider": hider, "length": result["length"], "caught": caught})
+    return {"trained_steps": steps, "trained_seconds": timed.seconds, "matches": matches}
+
+
+def original(seed: int, episodes: int, folder: Path) -> Row:
+    """The original's recipe. It takes hours, so it resumes from its own checkpoints."""
+    path, logging = folder / "model.zip", {"log_dir": folder, "log_every": 1000}
+    if path.exists():
+        model = trainer_class("self-play").load(path, **logging)  # type: ignore[arg-type]
+    else:
+        model = _new_model("self-play", GAME, preset="original", seed=seed, **logging)
+        model.save(path)
+    model.learn(UNLIMITED, [StopAfter(episodes=episodes), SaveEvery(path, 50_000)])
+    model.save(path)
+    log = read_progress(folder).dropna().round(4).to_dict("list")
+    return {"trained_steps": model.steps_trained, "trained_seconds": model.seconds_trained, "log": log}

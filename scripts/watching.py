@@ -1,0 +1,92 @@
+"""Shows a model at play, in a window or as a GIF."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from PIL import Image
+
+from pentathlon.envs import make_batch
+from pentathlon.files import replacing
+from pentathlon.kernel import Array
+from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.scripts.subjects import Subject
+from pentathlon.streams import derive
+from pentathlon.trainers.evaluation import Player
+from pentathlon.trainers.rollout import rollout_for
+from pentathlon.trainers.task import Task
+
+MAX_GIF_STEPS = 3000
+
+
+def _frames(
+    subject: Subject, mode: str, seed: int, steps: int, start: dict[str, Any] | None
+) -> Iterator[tuple[Any, float]]:
+    """Each frame with its seconds. A batch of one in next-step mode shows an episode's end before the reset."""
+    ours = subject.env_id in PROBLEMS | GAMES
+    make = make_batch if ours else functools.partial(gymnasium.make_vec, vectorization_mode="sync")
+    env: Any = make(
+        subject.env_id,
+        1,
+        render_mode=mode,
+        **subject.options,
+        **({"autoreset_mode": "NextStep"} if ours else {}),
+    )
+    with contextlib.closing(env):
+        task = Task.of(env)
+        rollout, player = rollout_for(task), Player(subject.model, task, None)
+        rollout.start(derive(seed, "evaluation"), start)
+        one_step = task.native is not None and task.native.problem.one_step
+        for step in range(steps + 1):
+            lingers = rollout.ended[0] and not one_step
+            yield (
+                env.render()[0] if mode == "rgb_array" else None,
+                1 if lingers else 1 / env.metadata["render_fps"],
+            )
+            if step == steps or (start and rollout.ended[0]):
+                return
+            for _ in range(2 if one_step and step else 1):
+                player.act(rollout)
+                rollout.step()
+
+
+def write_gif(
+    subject: Subject, path: Path, seed: int, steps: int, start: dict[str, Any] | None = None
+) -> bool:
+    """Returns whether the cap on steps was reached."""
+    if steps > MAX_GIF_STEPS:
+        raise ValueError(f"a GIF holds at most {MAX_GIF_STEPS:,} steps, not {steps:,}")
+    pictures, durations = [], []
+    for frame, seconds in _frames(subject, "rgb_array", seed, steps, start):
+        pictures.append(_indexed(frame))
+        durations.append(max(20, round(1000 * seconds)))
+    with replacing(path) as file:
+        pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=durations, loop=0)
+    return len(pictures) > steps
+
+
+def _indexed(frame: Array) -> Image.Image:
+    return Image.fromarray(frame).quantize(255, Image.Quantize.MAXCOVERAGE)
+
+
+def show(subject: Subject, seed: int, steps: int, start: dict[str, Any] | None = None) -> bool:
+    """Returns whether the cap on steps was reached."""
+    import pygame
+
+    shown = 0
+    for _, seconds in _frames(subject, "human", seed, steps, start):
+        shown += 1
+        if any(map(asks_to_quit, pygame.event.get())):
+            return False
+        pygame.time.wait(1000 if seconds == 1 else 0)
+    return shown > steps
+
+
+def asks_to_quit(event: Any) -> bool:
+    import pygame
+
+    closes = event.type in (pygame.QUIT, pygame.WINDOWCLOSE)
+    return bool(closes or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE))
