@@ -11,6 +11,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"{error.name} is not installed: in a clone of Pentathlon, run pip install '.[{extra}]'",
-            name=error.name,
+            f"{error.name} is not installed: in a clone of Pentathlon, run pip install '.[{extra}]'", name=error.name
         ) from error

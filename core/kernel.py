@@ -41,7 +41,8 @@ def kernel(function: Any = None, /, *, allocates: bool = False, reorder_sums: bo
     """Compile `function` on first use. It runs without the GIL and without bounds checks.
 
     Args:
-        allocates: Let it create arrays. Other kernels skip reference counting, and are inlined.
+        allocates: Let it create arrays, as most NumPy functions do inside. Other kernels skip
+            reference counting, and are inlined.
         reorder_sums: Let the compiler vectorise floating-point sums, which may change their last bits.
     """
 

@@ -113,9 +113,7 @@ def _checked(name: str, value: object, kind: Any, low: float | None, high: float
     try:
         return _convert(value, kind, -math.inf if low is None else low, math.inf if high is None else high)
     except (TypeError, OverflowError):
-        limits = (
-            "" if low is None else f", {low:,} or more" if high is None else f", from {low:,} to {high:,}"
-        )
+        limits = "" if low is None else f", {low:,} or more" if high is None else f", from {low:,} to {high:,}"
         raise ValueError(f"{name} must be {describe(kind)}{limits}, not {value!r:.80}") from None
 
 

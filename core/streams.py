@@ -63,6 +63,19 @@ def below(stream: Record, count: int) -> int:
 
 
 @kernel
+def weighted(stream: Record, weights: Array) -> int:
+    """A place drawn in proportion to its weight. One of weight 0 is never drawn."""
+    total = 0.0
+    for weight in weights:
+        total += weight
+    mark, place, passed = uniform(stream) * total, 0, 0.0
+    for last in range(len(weights) - 1):
+        passed += weights[last]
+        place += passed <= mark
+    return place
+
+
+@kernel
 def argmax(stream: Record, values: Array) -> int:
     """The place of the largest value, with ties broken at random."""
     best, ties = 0, 1

@@ -135,9 +135,7 @@ def loops(episodic: Episodic) -> Loops:
                 reset_one(states[row], constants, out[row])
 
     @kernel
-    def step_all(
-        states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array
-    ) -> int:
+    def step_all(states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array) -> int:
         """Step each copy, or reset it if it had ended. Returns how many end now."""
         if out_of_range(arrays[0], count):
             return REFUSED

@@ -31,9 +31,7 @@ class GameEnv(Simulation, ParallelEnv[str, Array, Any]):
         self.agents = []
         self.state_space = self.problem.state_space
         # A space of its own for each agent, so that each can be seeded apart.
-        self.observation_spaces = {
-            name: copy.copy(self.problem.observation_space) for name in self.possible_agents
-        }
+        self.observation_spaces = {name: copy.copy(self.problem.observation_space) for name in self.possible_agents}
         self.action_spaces = {name: copy.copy(self.problem.action_space) for name in self.possible_agents}
 
     _attached = (*Simulation._attached, "_arrays", "_cells", "_out", "_observations", "_columns", "_step_all")
@@ -73,9 +71,7 @@ class GameEnv(Simulation, ParallelEnv[str, Array, Any]):
             self._read_slowly(actions)
         if len(actions) != len(self.agents):
             self._read_slowly(actions)
-        ended = self._step_all(
-            self.states, self._constants, self._n_actions, NO_LIMIT, self._arrays, self._out
-        )
+        ended = self._step_all(self.states, self._constants, self._n_actions, NO_LIMIT, self._arrays, self._out)
         if ended == REFUSED:
             self._read_slowly(actions)
 
@@ -108,9 +104,7 @@ class GameEnv(Simulation, ParallelEnv[str, Array, Any]):
 
     def _infos(self) -> PerAgent:
         infos: PerAgent = {}
-        columns = [
-            (key, column.tolist() if column.ndim == 1 else column.copy()) for key, column in self._columns
-        ]
+        columns = [(key, column.tolist() if column.ndim == 1 else column.copy()) for key, column in self._columns]
         for name in self.agents:
             seat = self._seats[name]
             info = infos[name] = {}

@@ -40,7 +40,7 @@ class Policy(Protocol):
     ) -> tuple[Any, Any]: ...
 
 
-class Problem(ABC):
+class Problem:
     """A single-agent problem. A subclass's constructor takes its `Config` and sets the attributes below."""
 
     Config: ClassVar[type[Options]]
@@ -73,12 +73,12 @@ class Problem(ABC):
         """Check the `options` of a reset, and return what they do to a state that was just reset."""
         return None
 
-    @abstractmethod
     def draw(self, state: Record) -> "pygame.Surface":
         """A picture of one copy. Import pygame inside, so that only rendering pays for it."""
+        raise NotImplementedError(f"{type(self).__name__} has no draw method, so it cannot be rendered")
 
 
-class Game(Problem):
+class Game(Problem, ABC):
     """A multi-agent problem. All agents share the spaces, and each `info` field has a row an agent."""
 
     agents: list[str]

@@ -77,9 +77,7 @@ class BatchVecEnv(VecEnv):
                 self.reset_infos[row] = reset_info
         return self._as_rows(observations), rewards.ravel().astype(np.float32), dones, infos
 
-    def _close_episodes(
-        self, rows: Array, infos: list[dict[str, Any]], last: Array, timed_out: Array
-    ) -> None:
+    def _close_episodes(self, rows: Array, infos: list[dict[str, Any]], last: Array, timed_out: Array) -> None:
         lengths = self.batch.states["elapsed"][rows // self._per_copy].tolist()
         seconds = round(time.time() - self._began, 6)
         for row, total, length in zip(rows.tolist(), self._returns[rows].tolist(), lengths, strict=True):
@@ -96,17 +94,12 @@ class BatchVecEnv(VecEnv):
     ) -> list[dict[str, Any]]:
         """The batch's dictionary of arrays as a dictionary for each of `rows` (by default all)."""
         chosen = range(self.num_envs) if rows is None else rows.tolist()
-        if self._agents:
-            templates = [{"agent": name, **(common or {})} for name in self._agents]
-        else:
-            templates = [common or {}]
+        templates = [{"agent": name, **(common or {})} for name in self._agents] or [common or {}]
         infos = [templates[row % self._per_copy].copy() for row in chosen]
         for key, array in info.items():
             if not key.startswith("_"):
                 column = self._as_rows(array) if rows is None else self._as_rows(array)[rows]
-                for row_info, value in zip(
-                    infos, column.tolist() if column.ndim == 1 else column, strict=True
-                ):
+                for row_info, value in zip(infos, column.tolist() if column.ndim == 1 else column, strict=True):
                     row_info[key] = value
         return infos
 
@@ -132,9 +125,7 @@ class BatchVecEnv(VecEnv):
             raise ValueError("the rows of a native batch share their attributes, so indices must be None")
         setattr(self.batch, attr_name, value)
 
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name != "action_masks":
             raise AttributeError(f"the rows of a native batch have no method {method_name}: use .batch")
         return list(self.action_masks()[list(self._get_indices(indices))])

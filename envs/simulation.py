@@ -39,7 +39,8 @@ def problem_class(problem: str | type) -> type[Problem]:
 
 @functools.cache
 def _record_type(*fields: Field) -> np.dtype[np.void]:
-    return np.dtype([("rng", np.uint64), ("elapsed", np.int64), ("ended", np.bool_), *fields], align=True)
+    # With `rng` first, Numba would take this for a subtype of a bare stream's record, and warn.
+    return np.dtype([("elapsed", np.int64), ("rng", np.uint64), ("ended", np.bool_), *fields], align=True)
 
 
 class Simulation:
@@ -47,9 +48,7 @@ class Simulation:
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES}
 
-    def __init__(
-        self, problem: str | type, copies: int, render_mode: str | None, options: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, problem: str | type, copies: int, render_mode: str | None, options: Mapping[str, Any]) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise unknown("render_mode", render_mode, RENDER_MODES)
         kind = problem_class(problem)

@@ -37,9 +37,7 @@ class ProblemEnv(Simulation, gymnasium.Env[Any, Any]):
         self._reset_one = bind(self._loops.reset_one, self._state, self._constants, self._out)
         self._step_one = bind(self._loops.step_one, self._state, self._constants, 0, self._out)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if seed is None and not options and self._started:
             self._reset_one(self._state, self._constants, self._out)
         else:

@@ -61,14 +61,10 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         self._rows = self._flat_shape[:-1]
         self._everyone = np.ones(len(self.states), np.bool_)
         self._ended = self.states["ended"]
-        views = self._info_views | (
-            {"alive": self._field("alive").view(np.bool_)} if self._agent_axis else {}
-        )
+        views = self._info_views | ({"alive": self._field("alive").view(np.bool_)} if self._agent_axis else {})
         self._reported = [(name, f"_{name}", view) for name, view in views.items()]
         out = np.empty(self._flat_shape, self._dtype)
-        self._step_all = self._bind(
-            self._loops.step_all, 0, 0, self._arrays(np.empty(self._rows, _INT64)), out
-        )
+        self._step_all = self._bind(self._loops.step_all, 0, 0, self._arrays(np.empty(self._rows, _INT64)), out)
         self._reset_all = self._bind(self._loops.reset_all, self._everyone, out)
 
     def _arrays(self, actions: Array) -> tuple[Array, Array, Array, Array]:

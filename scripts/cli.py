@@ -12,9 +12,7 @@ from typer import Argument, Context, Option
 from pentathlon.scripts.defaults import MAX_STEPS, defaults_for
 from pentathlon.scripts.studies import STUDIES
 
-app = typer.Typer(
-    help="Five reinforcement-learning problems.", add_completion=False, pretty_exceptions_enable=False
-)
+app = typer.Typer(help="Five reinforcement-learning problems.", add_completion=False, pretty_exceptions_enable=False)
 _EXTRA_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 Id = Annotated[str, Argument(metavar="ID", help="An id from `pentathlon list`, or any Gymnasium id")]
@@ -66,18 +64,12 @@ def train(
         folder = runs.new_folder(out, f"{env_id}-{plan.algo}")
         model = runs.start(plan, folder, preset, tensorboard)
     runs.train(model, plan, folder, seconds)
-    print(
-        f"Trained for {model.steps_trained:,} steps in {model.seconds_trained:,.1f} s. The run is in {folder}"
-    )
+    print(f"Trained for {model.steps_trained:,} steps in {model.seconds_trained:,.1f} s. The run is in {folder}")
 
 
 @app.command("eval", context_settings=_EXTRA_FLAGS)
 def eval_(
-    context: Context,
-    subject: Subject,
-    episodes: Count = None,
-    max_steps: MaxSteps = MAX_STEPS,
-    seed: Seed = 0,
+    context: Context, subject: Subject, episodes: Count = None, max_steps: MaxSteps = MAX_STEPS, seed: Seed = 0
 ) -> None:
     """Evaluate a model: means with 95% intervals. Flags can change the environment's options."""
     from pentathlon.scripts.subjects import open_subject
@@ -88,9 +80,7 @@ def eval_(
     result = evaluate(model, env_id, episodes, seed=seed, max_steps=max_steps, env_kwargs=options)
     print(f"{env_id}, {episodes:,} episodes\n{result!r}")
     if result.capped:
-        print(
-            f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones"
-        )
+        print(f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones")
 
 
 @app.command(context_settings=_EXTRA_FLAGS)
@@ -113,9 +103,7 @@ def watch(
 
 
 @app.command(context_settings=_EXTRA_FLAGS)
-def play(
-    context: Context, env_id: Id = "FlapPyBird-v0", seed: Annotated[int | None, Option(min=0)] = None
-) -> None:
+def play(context: Context, env_id: Id = "FlapPyBird-v0", seed: Annotated[int | None, Option(min=0)] = None) -> None:
     """Play yourself. Esc quits."""
     from pentathlon.scripts import playing
     from pentathlon.scripts.flags import config_of, split_flags
@@ -145,9 +133,7 @@ def tune(
     plan, defaults = runs.new_plan(env_id, algo, seed, None, context.args), defaults_for(env_id)
     steps = runs.budget(steps, None, seconds).get("steps", plan.steps)
     figures = episodes or defaults.episodes, max_steps, metric or defaults.metric, minimize
-    search = tuning.Search(
-        env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed
-    )
+    search = tuning.Search(env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed)
     best = tuning.tune(search, trials, out or runs.RUNS / f"tune-{env_id}-{plan.algo}", print)
     print(f"Train with the best: pentathlon train {env_id} --settings {runs.quoted(best)}")
 
@@ -159,9 +145,7 @@ def bench(
     only: Annotated[list[str] | None, Option(help="Run only the cells with this label=value")] = None,
     jobs: Annotated[int | None, Option(min=1, help="Processes; by default one a core")] = None,
     out: Out = None,
-    publish: Annotated[
-        Path | None, Option(help="Renew the results, tables and plots in this docs folder")
-    ] = None,
+    publish: Annotated[Path | None, Option(help="Renew the results, tables and plots in this docs folder")] = None,
 ) -> None:
     """Run a benchmark study. The same command resumes one that was interrupted."""
     from pentathlon.scripts.studies.publishing import bench
@@ -193,14 +177,7 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         print(f"Interrupted{f': {interrupt}' if interrupt.args else ''}", file=sys.stderr)
         return 130
-    except (
-        typer.TyperException,
-        ValueError,
-        OSError,
-        ImportError,
-        MemoryError,
-        gymnasium.error.Error,
-    ) as error:
+    except (typer.TyperException, ValueError, OSError, ImportError, MemoryError, gymnasium.error.Error) as error:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         print(f"pentathlon: {' '.join(message.split())}", file=sys.stderr)
         return 2

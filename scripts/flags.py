@@ -30,9 +30,7 @@ def split_flags(
     words: Sequence[str], config: type[Options], settings: type[Options] = Options
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Options and settings from words such as ``--gap 120``. ``--env.name`` always means an option."""
-    option_names, setting_names = (
-        [field.name for field in dataclasses.fields(kind)] for kind in (config, settings)
-    )
+    option_names, setting_names = ([field.name for field in dataclasses.fields(kind)] for kind in (config, settings))
     options, chosen = {}, {}
     for flag, text in _pairs(words):
         name = flag.removeprefix("env.")

@@ -25,11 +25,7 @@ def _print(title: str, columns: list[str], rows: list[list[str]]) -> None:
 
 def _print_options(title: str, kind: type[Options], tuned: dict[str, object]) -> None:
     rows = [
-        [
-            f"--{field.name.replace('_', '-')}",
-            str(tuned.get(field.name, field.default)),
-            field.metadata["help"],
-        ]
+        [f"--{field.name.replace('_', '-')}", str(tuned.get(field.name, field.default)), field.metadata["help"]]
         for field in dataclasses.fields(kind)
     ]
     _print(title, ["flag", "default", "meaning"], rows)
@@ -54,8 +50,6 @@ def list_one(env_id: str, algo: str | None) -> None:
         raise unknown("id", env_id, PROBLEMS | GAMES)
     _print_options(f"Options of {env_id}", config_of(env_id), {})
     trainer = trainer_class(algo or defaults_for(env_id).algo)
-    _print_options(
-        f"Settings of {trainer.__name__}", trainer.Settings, TUNED.get((trainer.__name__, env_id), {})
-    )
+    _print_options(f"Settings of {trainer.__name__}", trainer.Settings, TUNED.get((trainer.__name__, env_id), {}))
     if trainer.presets:
         print(f"Presets: {', '.join(trainer.presets)}")

@@ -71,7 +71,5 @@ def play(env_id: str, options: dict[str, Any], seed: int | None, report: Callabl
                 total, over = total + reward, (terminated or truncated) and env.problem.needs_reset
                 started = not over
                 if over:
-                    figures = ", ".join(
-                        f"{name} {value:,g}" for name, value in {**info, "return": total}.items()
-                    )
+                    figures = ", ".join(f"{name} {value:,g}" for name, value in {**info, "return": total}.items())
                     report(f"Game over: {figures}. A key starts the next.")

@@ -80,9 +80,7 @@ def _curves(log: pd.DataFrame) -> Figure:
 
 def _bandit_figure(log: pd.DataFrame, pulls: Array) -> Figure:
     has_regret = "regret" in log
-    figure, axes = panels(
-        ["running average reward", "pulls per machine", "cumulative regret"][: 2 + has_regret]
-    )
+    figure, axes = panels(["running average reward", "pulls per machine", "cumulative regret"][: 2 + has_regret])
     episodes = np.diff(log["episodes"], prepend=0)
     if "return" in log:
         axes[0].plot(log["step"], (log["return"] * episodes).cumsum() / log["step"])

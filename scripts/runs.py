@@ -90,10 +90,7 @@ def latest_folder(name: str) -> Path:
 
 
 def write_plan(plan: Plan, model: Trainer[Any], folder: Path) -> None:
-    resolved = {
-        "options": model.task.recipe.get("options", plan.options),
-        "settings": model.settings.to_json()[0],
-    }
+    resolved = {"options": model.task.recipe.get("options", plan.options), "settings": model.settings.to_json()[0]}
     content = {"format": FORMAT, **dataclasses.asdict(plan), **resolved, "versions": describe_machine()}
     with replacing(folder / "settings.json") as file:
         file.write(json.dumps(content, indent=2).encode())
@@ -144,9 +141,7 @@ def _logging(folder: Path, tensorboard: bool) -> dict[str, Any]:
 def start(plan: Plan, folder: Path, preset: str | None = None, tensorboard: bool = False) -> Trainer[Any]:
     trainer, logging = trainer_class(plan.algo), _logging(folder, tensorboard)
     trainer.Settings.check_names(plan.settings)
-    return trainer(
-        env=plan.id, seed=plan.seed, preset=preset, env_kwargs=plan.options, **logging, **plan.settings
-    )
+    return trainer(env=plan.id, seed=plan.seed, preset=preset, env_kwargs=plan.options, **logging, **plan.settings)
 
 
 def resume(plan: Plan, folder: Path, preset: str | None, tensorboard: bool) -> Trainer[Any]:
@@ -156,13 +151,9 @@ def resume(plan: Plan, folder: Path, preset: str | None, tensorboard: bool) -> T
     env = None if ours else make_env(plan.id, plan.settings.get("n_envs", 1), **plan.options)
     model = load(folder, env, **_logging(folder, tensorboard))
     if preset is not None and dataclasses.replace(model.settings, **model.preset(preset)) != model.settings:
-        raise ValueError(
-            f"a resumed run keeps its settings, which are not those of {preset}: leave --preset out"
-        )
+        raise ValueError(f"a resumed run keeps its settings, which are not those of {preset}: leave --preset out")
     if model.steps_trained >= plan.steps or model.episodes_trained >= (plan.episodes or UNLIMITED):
-        raise ValueError(
-            f"{folder} has finished its {model.steps_trained:,} steps: give a larger --steps to go on"
-        )
+        raise ValueError(f"{folder} has finished its {model.steps_trained:,} steps: give a larger --steps to go on")
     return model
 
 
@@ -191,9 +182,7 @@ class _Autosave(Callback):
         self._saved = time.monotonic()
 
 
-def train(
-    model: Trainer[Any], plan: Plan, folder: Path, seconds: float | None = None, progress: bool = True
-) -> None:
+def train(model: Trainer[Any], plan: Plan, folder: Path, seconds: float | None = None, progress: bool = True) -> None:
     """Train to the end of the plan. The model is saved and plotted after Ctrl-C too."""
     callbacks = [_Autosave(plan, folder), StopAfter(plan.episodes, seconds)]
     try:

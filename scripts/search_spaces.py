@@ -14,12 +14,11 @@ _DEEP: dict[str, Any] = {
     "gamma": [0.93, 0.95, 0.97, 0.99],
 }
 _DRQN = _DEEP | {
-    "n_envs": [64, 128],
-    "batch_size": [32, 64],
-    "train_every": [128, 192, 256, 512],
-    "n_steps": [1, 3, 5],
-    "target_every": [5000, 10_000, 20_000],
-    "epsilon_span": [30_000, 60_000, 100_000],
+    "train_every": [128, 192, 256],
+    "n_steps": [3, 5],
+    "target_every": [2000, 4000, 10_000],
+    "epsilon_span": [10_000, 20_000],
+    "temperature": LogRange(0.005, 0.03),
 }
 _PPO = _DEEP | {
     "n_steps": [8, 16, 32, 64],

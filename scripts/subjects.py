@@ -31,9 +31,7 @@ def open_subject(name: str, flags: Sequence[str] = ()) -> Subject:
             plan = zip_path(path).with_name("settings.json")
             options = read_settings(plan).get("options", {}) if plan.exists() else {}
         if model.task.recipe.get("custom") or env_id not in gymnasium.registry.keys() | GAMES.keys():
-            raise ValueError(
-                f"the environment of {name} cannot be made from the file: use evaluate() in Python"
-            )
+            raise ValueError(f"the environment of {name} cannot be made from the file: use evaluate() in Python")
     else:
         raise FileNotFoundError(f"{name} is not a run folder, a checkpoint or an id (see pentathlon list)")
     return Subject(model, env_id, options | split_flags(flags, config_of(env_id))[0])

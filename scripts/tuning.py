@@ -44,9 +44,7 @@ class Search:
     def build(self, settings: dict[str, Any], number: int = 0) -> Trainer[Any]:
         # Runs and studies have small seeds, so the derived ones of tuning never meet them.
         seed = derive(self.seed, "tuning", number)
-        return trainer_class(self.algo)(
-            env=self.env_id, env_kwargs=self.options, seed=seed, **settings, **self.fixed
-        )
+        return trainer_class(self.algo)(env=self.env_id, env_kwargs=self.options, seed=seed, **settings, **self.fixed)
 
     def score(self, settings: dict[str, Any]) -> float:
         scores = []
@@ -56,9 +54,7 @@ class Search:
                 model = self.build(settings | {"horizon": self.steps}, number)
             timed = TimedTraining(model)
             for stage in range(1, STAGES + 1):
-                timed.until(
-                    None if self.seconds is None else self.seconds * stage / STAGES, self.steps // STAGES
-                )
+                timed.until(None if self.seconds is None else self.seconds * stage / STAGES, self.steps // STAGES)
                 scores.append(self._figure(model))
         return float(np.mean(scores))
 
@@ -103,9 +99,7 @@ def tune(search: Search, trials: int, folder: Path, report: Callable[[str], None
             n_startup_trials=5, seed=derive(search.seed, "tuning", number, 1) % 2**32
         )
         if number == 0:  # The settings in use go first, so that the search can only improve on them.
-            study.enqueue_trial(
-                {name: value for name, value in current.items() if _allows(space[name], value)}
-            )
+            study.enqueue_trial({name: value for name, value in current.items() if _allows(space[name], value)})
         trial = study.ask()
         settings = {name: _suggest(trial, name, values) for name, values in space.items()}
         score = search.score(settings)

@@ -29,11 +29,7 @@ def _frames(
     ours = subject.env_id in PROBLEMS | GAMES
     make = make_batch if ours else functools.partial(gymnasium.make_vec, vectorization_mode="sync")
     env: Any = make(
-        subject.env_id,
-        1,
-        render_mode=mode,
-        **subject.options,
-        **({"autoreset_mode": "NextStep"} if ours else {}),
+        subject.env_id, 1, render_mode=mode, **subject.options, **({"autoreset_mode": "NextStep"} if ours else {})
     )
     with contextlib.closing(env):
         task = Task.of(env)
@@ -42,10 +38,7 @@ def _frames(
         one_step = task.native is not None and task.native.problem.one_step
         for step in range(steps + 1):
             lingers = rollout.ended[0] and not one_step
-            yield (
-                env.render()[0] if mode == "rgb_array" else None,
-                1 if lingers else 1 / env.metadata["render_fps"],
-            )
+            yield (env.render()[0] if mode == "rgb_array" else None, 1 if lingers else 1 / env.metadata["render_fps"])
             if step == steps or (start and rollout.ended[0]):
                 return
             for _ in range(2 if one_step and step else 1):
@@ -53,9 +46,7 @@ def _frames(
                 rollout.step()
 
 
-def write_gif(
-    subject: Subject, path: Path, seed: int, steps: int, start: dict[str, Any] | None = None
-) -> bool:
+def write_gif(subject: Subject, path: Path, seed: int, steps: int, start: dict[str, Any] | None = None) -> bool:
     """Returns whether the cap on steps was reached."""
     if steps > MAX_GIF_STEPS:
         raise ValueError(f"a GIF holds at most {MAX_GIF_STEPS:,} steps, not {steps:,}")

@@ -64,9 +64,7 @@ class Trainer(ABC, Generic[S]):
         **settings: Any,
     ) -> None:
         if env_kwargs and not isinstance(env, str):
-            raise ValueError(
-                "env_kwargs goes with an id; an environment that is already made has its options"
-            )
+            raise ValueError("env_kwargs goes with an id; an environment that is already made has its options")
         task = None if isinstance(env, str) else env if isinstance(env, Task) else Task.of(env)
         env_id = env.rpartition(":")[2] if task is None else task.recipe["id"]
         defaults = self._tuned(env_id, task) if preset is None else self.preset(preset)
@@ -149,11 +147,7 @@ class Trainer(ABC, Generic[S]):
         return None
 
     def learn(
-        self,
-        total_timesteps: int,
-        callback: Any = None,
-        progress_bar: bool = False,
-        reset_num_timesteps: bool = True,
+        self, total_timesteps: int, callback: Any = None, progress_bar: bool = False, reset_num_timesteps: bool = True
     ) -> Self:
         """Train for `total_timesteps` more steps. Ctrl-C leaves the model usable, and is then raised.
 
@@ -266,9 +260,7 @@ class Trainer(ABC, Generic[S]):
         return cls._from_checkpoint(manifest, arrays, env, changes)
 
     @classmethod
-    def _from_checkpoint(
-        cls, manifest: dict[str, Any], arrays: Arrays, env: Any, changes: dict[str, Any]
-    ) -> Self:
+    def _from_checkpoint(cls, manifest: dict[str, Any], arrays: Arrays, env: Any, changes: dict[str, Any]) -> Self:
         try:
             if missing := [name for name in manifest["custom"] if name not in changes]:
                 raise ValueError(f"the checkpoint cannot hold {missing[0]}: pass {missing[0]}= to load")

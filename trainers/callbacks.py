@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pentathlon.files import PathLike
+from pentathlon.kernel import Array
 from pentathlon.options import whole_number
 from pentathlon.trainers.rollout import Episodes
 
@@ -75,10 +74,7 @@ class StopAfter(Callback):
     """Stops when the model has played `episodes` in all, or after `seconds` of this call to `learn`."""
 
     def __init__(
-        self,
-        episodes: int | None = None,
-        seconds: float | None = None,
-        clock: Callable[[], float] = time.monotonic,
+        self, episodes: int | None = None, seconds: float | None = None, clock: Callable[[], float] = time.monotonic
     ) -> None:
         super().__init__()
         self.episodes, self.seconds, self.clock = episodes, seconds, clock
@@ -152,13 +148,20 @@ class _ForeignCallback(Callback):
             raise ValueError(f"callback must be a Callback, a function or a list, not {callback!r:.80}")
 
     def on_start(self, model: "Trainer[Any]", total_timesteps: int) -> None:
-        self._locals = {"self": model, "total_timesteps": total_timesteps}
+        self._told = model.steps_trained
+        self._locals: dict[str, Any] = {"self": model, "total_timesteps": total_timesteps}
         if not self._is_function:
             self._callback.init_callback(model)
             self._callback.on_training_start(self._locals, {})
 
     def on_step(self, model: "Trainer[Any]") -> bool:
-        self._locals["dones"] = np.array(model.rollout.ended)
+        """They count calls, so a trainer that took many steps in one go owes them as many."""
+        calls = max(1, (model.steps_trained - self._told) // model.task.copies)
+        self._told, dones = model.steps_trained, model.rollout.ended
+        return all(self._call(dones & (call == 0)) for call in range(calls))
+
+    def _call(self, dones: Array) -> bool:
+        self._locals["dones"] = dones
         if self._is_function:
             verdict = self._callback(self._locals, {})
             return verdict is None or bool(verdict)

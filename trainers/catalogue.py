@@ -47,9 +47,7 @@ def load(path: PathLike, env: Any = None, **changes: Any) -> "Trainer[Any]":
     """Open any trainer's checkpoint, or a run folder. The arguments are those of `Trainer.load`."""
     manifest, arrays = checkpoint.read(path)
     if str(manifest.get("trainer")) not in MODULES:
-        raise checkpoint.CheckpointError(
-            f"{path} holds a {manifest.get('trainer')!r:.80}, which is no trainer of ours"
-        )
+        raise checkpoint.CheckpointError(f"{path} holds a {manifest.get('trainer')!r:.80}, which is no trainer of ours")
     return trainer_class(manifest["trainer"])._from_checkpoint(manifest, arrays, env, changes)
 
 

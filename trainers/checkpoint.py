@@ -17,6 +17,7 @@ FORMAT = 1
 MAX_BYTES = 16 * 2**30
 _MANIFEST = "model.json"
 _DEFLATE_RATIO = 1032  # The most that DEFLATE can compress.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError)
 
 Arrays = dict[str, Array]
 
@@ -38,7 +39,7 @@ def write(path: PathLike, manifest: Mapping[str, Any], arrays: Arrays) -> None:
         replacing(zip_path(path)) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=2))
+        archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, **manifest, "arrays": list(arrays)}, indent=2))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, version=(2, 0), allow_pickle=False)
@@ -52,7 +53,7 @@ def read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
                 return _read_archive(archive, min(MAX_BYTES, path.stat().st_size * _DEFLATE_RATIO))
         except CheckpointError as error:
             raise CheckpointError(f"{path} {error}") from None
-        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, RuntimeError) as error:
+        except _DAMAGE as error:
             raise CheckpointError(f"{path} is damaged or is not a checkpoint: {error}") from error
 
 
@@ -64,17 +65,17 @@ def _read_archive(archive: zipfile.ZipFile, most_bytes: int) -> tuple[dict[str, 
         raise CheckpointError(f"is not a Pentathlon checkpoint: it has no {_MANIFEST} with a format")
     if manifest["format"] > FORMAT:
         raise CheckpointError(f"has the newer format {manifest['format']}: upgrade Pentathlon to open it")
-    arrays = {}
-    for entry in archive.infolist():
-        if entry.filename.endswith(".npy"):
-            with archive.open(entry) as member:
-                np.lib.format.read_magic(member)
-                shape, _, dtype = np.lib.format.read_array_header_2_0(member)
-                if math.prod(shape) * dtype.itemsize != entry.file_size - member.tell():
-                    raise CheckpointError(f"is damaged: {entry.filename} claims the wrong shape {shape}")
-                member.seek(0)
-                arrays[entry.filename.removesuffix(".npy")] = np.lib.format.read_array(member)
-    return manifest, arrays
+    return manifest, {name: _read_array(archive, archive.getinfo(f"{name}.npy")) for name in manifest["arrays"]}
+
+
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    with archive.open(entry) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_2_0(member)
+        if math.prod(shape) * dtype.itemsize != entry.file_size - member.tell():
+            raise CheckpointError(f"is damaged: {entry.filename} claims the wrong shape {shape}")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)
 
 
 def nest(prefix: str, arrays: Mapping[str, Array]) -> Arrays:

@@ -72,9 +72,7 @@ def _compiled_loop(episodic: Episodic, choose: Callable[..., int], update: Calla
             if past is not None:
                 past[np.uint64(length & (len(past) - 1))] = state
             action = choose(memory, stream, 0, observation)
-            if (
-                action == 0
-            ):  # A branch lets the processor guess, and run on while a table is still being read.
+            if action == 0:  # A branch lets the processor guess, and run on while a table is still being read.
                 reward, terminated, truncated = step(state, constants, 0, limit)
             else:
                 reward, terminated, truncated = step(state, constants, action, limit)
@@ -95,12 +93,7 @@ def _compiled_loop(episodic: Episodic, choose: Callable[..., int], update: Calla
 
 
 def _run_compiled(
-    loop: Any,
-    rollout: Rollout,
-    memory: Any,
-    stream: Array,
-    budget: tuple[int, int, int],
-    history: History | None,
+    loop: Any, rollout: Rollout, memory: Any, stream: Array, budget: tuple[int, int, int], history: History | None
 ) -> int:
     """Advance a rollout of one of our single environments, as its `step` would have."""
     (most_steps, most_episodes, limit), env = budget, rollout.env
@@ -132,9 +125,7 @@ def _row_loops(agent: Agent) -> tuple[Any, Any, Any]:
     act, explore, update = agent
 
     @kernel
-    def act_all(
-        memory: Any, stream: Record, observations: Array, deterministic: bool, actions: Array
-    ) -> None:
+    def act_all(memory: Any, stream: Record, observations: Array, deterministic: bool, actions: Array) -> None:
         for row in range(len(observations)):
             actions[row] = act(memory, stream, observations[row], deterministic)
 
@@ -149,12 +140,7 @@ def _row_loops(agent: Agent) -> tuple[Any, Any, Any]:
         request = CARRY_ON
         for copy in range(len(last.valid)):
             if last.valid[copy, 0]:
-                move = (
-                    last.before[copy, 0],
-                    last.actions[copy, 0],
-                    last.rewards[copy, 0],
-                    last.reached[copy, 0],
-                )
+                move = (last.before[copy, 0], last.actions[copy, 0], last.rewards[copy, 0], last.reached[copy, 0])
                 request |= update(memory, copy, *move, last.terminated[copy, 0], last.truncated[copy, 0])
         return request
 
@@ -172,14 +158,7 @@ def _playing(act: Callable[..., int], deterministic: bool) -> Callable[..., int]
 
 @kernel
 def learn_nothing(
-    memory: Any,
-    copy: int,
-    seen: Array,
-    action: int,
-    reward: float,
-    reached: Array,
-    terminated: bool,
-    truncated: bool,
+    memory: Any, copy: int, seen: Array, action: int, reward: float, reached: Array, terminated: bool, truncated: bool
 ) -> int:
     return CARRY_ON
 
@@ -209,9 +188,7 @@ class KernelTrainer(Trainer[S]):
     def _train(self, steps: int, episodes: int) -> int:
         return self.run(self.rollout, self.memory, steps, episodes)
 
-    def run(
-        self, rollout: Rollout, memory: Any, steps: int, episodes: int, history: History | None = None
-    ) -> int:
+    def run(self, rollout: Rollout, memory: Any, steps: int, episodes: int, history: History | None = None) -> int:
         """Train until either count is reached, or `update` asks for a pause. Returns the steps taken."""
         if self.task.compiles:
             loop = _compiled_loop(rollout.env.episodic, self.agent.explore, self.agent.update)
@@ -236,18 +213,14 @@ class KernelTrainer(Trainer[S]):
         loop = _compiled_loop(rollout.env.episodic, _playing(self.agent.act, deterministic), learn_nothing)
         last_episode = rollout.finished + episodes
         while left := last_episode - rollout.finished:
-            _run_compiled(
-                loop, rollout, self.memory, self._streams["prediction"], (_PLAY_CHUNK, left, limit), None
-            )
+            _run_compiled(loop, rollout, self.memory, self._streams["prediction"], (_PLAY_CHUNK, left, limit), None)
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, None]:
         rows, batched = as_rows(observation, self.observation_space)
         actions = np.empty(len(rows), np.int64)
-        _row_loops(self.agent)[0](
-            self.memory, self._streams["prediction"][0], rows, bool(deterministic), actions
-        )
+        _row_loops(self.agent)[0](self.memory, self._streams["prediction"][0], rows, bool(deterministic), actions)
         actions += self.action_space.start
         return actions if batched else actions[0], None
 

@@ -45,8 +45,6 @@ def estimate(samples: Any, over: Any = None) -> Estimate:
         return Estimate(mean, mean - half, mean + half)
     generator = np.random.default_rng(0)
     draws = (generator.integers(count, size=(100, count)) for _ in range(RESAMPLES // 100))
-    means = np.concatenate(
-        [top[rows].sum(1) / (count if over is None else bottom[rows].sum(1)) for rows in draws]
-    )
+    means = np.concatenate([top[rows].sum(1) / (count if over is None else bottom[rows].sum(1)) for rows in draws])
     low, high = np.quantile(means, ndtr([-reach, reach]))
     return Estimate(mean, float(low), float(high))

@@ -114,11 +114,7 @@ class Player:
         for seat, (agent, model) in enumerate(self._models.items()):
             seen, actions = self._task.role_spaces[role_of(agent)]
             observations = rollout.observations[:, seat, : flat_size(seen)].astype(seen.dtype)
-            greedy = (
-                getattr(model, "best_when_greedy", True)
-                if self._deterministic is None
-                else self._deterministic
-            )
+            greedy = getattr(model, "best_when_greedy", True) if self._deterministic is None else self._deterministic
             chosen, self._states[agent] = model.predict(
                 observations.reshape(-1, *(seen.shape or ())),
                 state=self._states[agent],

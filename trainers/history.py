@@ -37,9 +37,7 @@ class History:
             self.set_state(state)
         else:
             slot = (length - steps) % self.size
-            while (
-                self.records[slot]["elapsed"] != length - steps
-            ):  # Rewinding was switched on in mid-episode.
+            while self.records[slot]["elapsed"] != length - steps:  # Rewinding was switched on in mid-episode.
                 steps, slot = steps - 1, (slot + 1) % self.size
             self.set_state(State(self.records[slot : slot + 1]))
             rollout.observations[...] = self._task.env.observe_all().reshape(rollout.observations.shape)

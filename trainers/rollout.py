@@ -56,9 +56,7 @@ class Rollout(ABC):
         seen = [space for space, _ in task.role_spaces.values()]
         rows = (task.copies, len(task.agents))
         dtype = np.result_type(*(np.dtype(space.dtype) for space in seen))
-        self.observations = np.zeros(
-            (*rows, max(map(flat_size, seen))), np.float32 if dtype == "f2" else dtype
-        )
+        self.observations = np.zeros((*rows, max(map(flat_size, seen))), np.float32 if dtype == "f2" else dtype)
         self.playing = np.ones(rows, np.bool_)
         """Whose next action will count."""
         self.returns = np.zeros(rows)
@@ -71,9 +69,7 @@ class Rollout(ABC):
         """How many episodes `step` has ended."""
         before, reached = np.zeros((2, *self.observations.shape), self.observations.dtype)
         terminated, truncated, valid = np.zeros((3, *rows), np.bool_)
-        self.last = Transitions(
-            before, np.zeros(rows, np.int64), np.zeros(rows), reached, terminated, truncated, valid
-        )
+        self.last = Transitions(before, np.zeros(rows, np.int64), np.zeros(rows), reached, terminated, truncated, valid)
         self._first_actions = np.array([task.role_spaces[role_of(name)][1].start for name in task.agents])
         self._finite = bind(_all_finite, self.observations)
         self._episodes: defaultdict[str, list[Any]] = defaultdict(list)
@@ -96,9 +92,7 @@ class Rollout(ABC):
 
     def position(self) -> Arrays:
         """The arrays that say where the episodes under way stand."""
-        return {
-            name: getattr(self, name) for name in ("observations", "playing", "returns", "lengths", "ended")
-        }
+        return {name: getattr(self, name) for name in ("observations", "playing", "returns", "lengths", "ended")}
 
     def record(self, name: str, values: Any) -> None:
         """Note one figure of one or more finished episodes."""
@@ -166,11 +160,7 @@ class _SingleRollout(Rollout):
     def restart(self) -> None:
         self.ended[0] = True
         self.finished += 1
-        for name, value in {
-            **self._info,
-            "return": self.returns.item(),
-            "length": self.lengths.item(),
-        }.items():
+        for name, value in {**self._info, "return": self.returns.item(), "length": self.lengths.item()}.items():
             if isinstance(value, numbers.Real | np.bool_):
                 self.record(name, value)
         self.returns[0, 0] = self.lengths[0] = 0
@@ -244,9 +234,7 @@ class _ParallelRollout(Rollout):
     def step(self) -> int:
         last, seats = self.last, self._seats
         actions = (last.actions[0] + self._first_actions).tolist()
-        observations, *outcomes, infos = self.env.step(
-            {name: actions[seats[name]] for name in self.env.agents}
-        )
+        observations, *outcomes, infos = self.env.step({name: actions[seats[name]] for name in self.env.agents})
         last.before[...], last.valid[...] = self.observations, self.playing
         self._see(observations)
         last.reached[...] = self.observations

@@ -32,7 +32,10 @@ def make_env(env_id: str, copies: int = 1, **options: Any) -> Any:
         return make_batch(env_id, copies, **{"autoreset_mode": "SameStep", **options})
     if env_id in pettingzoo.parallel_registry:
         return pettingzoo.make("parallel", env_id, **options)
-    return gymnasium.make(env_id, **options) if copies == 1 else gymnasium.make_vec(env_id, copies, **options)
+    try:
+        return gymnasium.make(env_id, **options) if copies == 1 else gymnasium.make_vec(env_id, copies, **options)
+    except TypeError as error:  # How other people's environments refuse an option.
+        raise ValueError(f"cannot make {env_id}: {error}") from error
 
 
 def role_of(agent: str) -> str:
@@ -164,10 +167,7 @@ def _recipe(env: Any) -> dict[str, Any]:
     options, custom = env.problem.config.to_json()
     recipe = {"id": env.env_id, "options": options, "custom": custom}
     if isinstance(env, ProblemVectorEnv):
-        recipe["batch"] = {
-            "autoreset_mode": env.autoreset_mode.value,
-            "max_episode_steps": env.max_episode_steps,
-        }
+        recipe["batch"] = {"autoreset_mode": env.autoreset_mode.value, "max_episode_steps": env.max_episode_steps}
     return recipe
 
 
@@ -179,9 +179,6 @@ def as_rows(observation: Any, space: Space) -> tuple[Array, bool]:
         raise ValueError(f"expected an observation of shape {shape}, or a batch of them, not {array.shape}")
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise ValueError("an observation must hold only finite numbers")
-    if (
-        isinstance(space, spaces.Discrete)
-        and not ((array >= space.start) & (array < space.start + space.n)).all()
-    ):
+    if isinstance(space, spaces.Discrete) and not ((array >= space.start) & (array < space.start + space.n)).all():
         raise ValueError(f"an observation lies outside {space}")
     return array.astype(space.dtype, order="C").reshape(-1, flat_size(space)), batched

@@ -21,6 +21,4 @@ class BanditConfig(Options):
         if not 1 <= machines <= MAX_MACHINES:
             raise ValueError(f"probabilities must list 1 to {MAX_MACHINES:,} machines, not {machines:,}")
         if self.payouts is not None and len(self.payouts) != machines:
-            raise ValueError(
-                f"payouts lists {len(self.payouts)} machines, but probabilities lists {machines}"
-            )
+            raise ValueError(f"payouts lists {len(self.payouts)} machines, but probabilities lists {machines}")

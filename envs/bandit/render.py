@@ -17,9 +17,7 @@ CABINETS = [(206, 52, 62), (46, 140, 87), (230, 160, 50), (70, 120, 200), (150, 
 def _night() -> pygame.Surface:
     picture = gradient((WIDTH, HEIGHT), (16, 22, 52), (74, 88, 146))
     for flake in range(90):
-        pygame.draw.circle(
-            picture, (196, 206, 236), (flake * 211 % WIDTH, flake**2 * 37 % FLOOR), 1 + flake % 2
-        )
+        pygame.draw.circle(picture, (196, 206, 236), (flake * 211 % WIDTH, flake**2 * 37 % FLOOR), 1 + flake % 2)
     pygame.draw.rect(picture, (228, 236, 248), (0, FLOOR, WIDTH, HEIGHT - FLOOR))
     return picture
 
@@ -58,9 +56,7 @@ def _elf(picture: pygame.Surface, x: int) -> None:
         pygame.draw.polygon(
             picture, (244, 200, 164), [(x + 9 * side, y - 3), (x + 20 * side, y - 7), (x + 9 * side, y + 6)]
         )
-        pygame.draw.polygon(
-            picture, GREEN, [(x, y + 8), (x + 9 * side, y + 10), (x + 16 * side, y + 38), (x, y + 38)]
-        )
+        pygame.draw.polygon(picture, GREEN, [(x, y + 8), (x + 9 * side, y + 10), (x + 16 * side, y + 38), (x, y + 38)])
     pygame.draw.rect(picture, INK, (x - 13, y + 26, 26, 4))
     pygame.draw.aacircle(picture, (250, 212, 178), (x, y), 12)
     pygame.draw.polygon(picture, GREEN, [(x - 13, y - 6), (x + 13, y - 6), (x + 5, y - 32)])

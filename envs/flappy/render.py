@@ -51,7 +51,6 @@ def _pipe(picture: pygame.Surface, x: int, top: int, gap: int) -> None:
 
 
 def draw(bird: Record, course: game.Course) -> pygame.Surface:
-    """The last pipe, the current one and the next. The one after has no gap yet, and so appears a little late."""
     picture, x = _landscape().copy(), game.BIRD_X + int(bird["x0"])
     pipe = int(bird["pipe"])
     _pipe(picture, x, int(bird["top"]), course.gap)
@@ -66,8 +65,7 @@ def draw(bird: Record, course: game.Course) -> pygame.Surface:
 
     sprite = _bird(int(bird["velocity"]))
     picture.blit(
-        sprite,
-        sprite.get_rect(center=(game.BIRD_X + game.BIRD_WIDTH / 2, int(bird["y"]) + game.BIRD_HEIGHT / 2)),
+        sprite, sprite.get_rect(center=(game.BIRD_X + game.BIRD_WIDTH / 2, int(bird["y"]) + game.BIRD_HEIGHT / 2))
     )
     write(picture, f"{bird['score']:,}", (WIDTH / 2, game.GROUND + 62), 54, INK)
     return picture

@@ -22,10 +22,10 @@ class Rewards(Options):
     shared: bool = option(False, "Give each living agent the mean reward of its living team")
 
 
-_NOTHING = (0.0, 0.0)
+EVENTS = ("capture", "moved", "stayed", "hit_wall", "lost_sight", "closed_in", "near", "in_sight")
 REWARD_PRESETS = {
     "shaped": Rewards(),
-    "sparse": Rewards((1, -1), *[_NOTHING] * 7),  # type: ignore[arg-type]
+    "sparse": Rewards.from_mapping(dict.fromkeys(EVENTS[1:], (0, 0))),
     "team": Rewards(shared=True),
 }
 

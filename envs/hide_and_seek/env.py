@@ -7,15 +7,10 @@ import numpy as np
 from gymnasium import spaces
 
 from pentathlon.envs.hide_and_seek.board import WALL, make_grid
-from pentathlon.envs.hide_and_seek.config import REWARD_PRESETS, GameConfig
+from pentathlon.envs.hide_and_seek.config import EVENTS, REWARD_PRESETS, GameConfig
 from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS
 from pentathlon.envs.hide_and_seek.radar import KINDS, RAYS, make_radar
-from pentathlon.envs.hide_and_seek.rules import (
-    EVENTS,
-    RULES,
-    Arena,
-    fields,
-)
+from pentathlon.envs.hide_and_seek.rules import RULES, Arena, fields
 from pentathlon.envs.problem import Game, capacity
 from pentathlon.kernel import Array, Record
 
@@ -52,9 +47,7 @@ class HideAndSeek(Game):
         self.fields = fields(self.seats, capacity(grid.stride**2, least=512))
 
         high = np.tile(np.array([config.radar_range, KINDS - 1], np.float32), (RAYS, 1))
-        high = (
-            np.ones(ENCODED_SIZE, np.float32) if config.encode else high.ravel() if config.flatten else high
-        )
+        high = np.ones(ENCODED_SIZE, np.float32) if config.encode else high.ravel() if config.flatten else high
         self.observation_space = spaces.Box(np.zeros_like(high), high)
         self.action_space = spaces.Discrete(N_ACTIONS)
         self.state_space = spaces.Box(0, 15, (config.size, config.size, 3), np.uint8)

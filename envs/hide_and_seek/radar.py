@@ -24,15 +24,7 @@ ANGLES = np.radians((np.arange(RAYS) - STRAIGHT_AHEAD) * RAY_STEP)
 
 
 def _kind_seen(content: int, own: int, other: int) -> int:
-    return (
-        OBSTACLE
-        if content & WALL
-        else OPPONENT
-        if content & other
-        else TEAMMATE
-        if content & own
-        else NOTHING
-    )
+    return OBSTACLE if content & WALL else OPPONENT if content & other else TEAMMATE if content & own else NOTHING
 
 
 _KIND_SEEN = np.array(
@@ -99,9 +91,7 @@ def scan(game: Record, radar: Radar, agent: int, role: int) -> None:
             echoes[ray] = min(echoes[ray], returned[ray])
     nearest = np.int16(radar.silence)
     for ray in range(LANES):
-        nearest = min(
-            nearest, echoes[ray] if echoes[ray] & (KINDS - 1) == OPPONENT else np.int16(radar.silence)
-        )
+        nearest = min(nearest, echoes[ray] if echoes[ray] & (KINDS - 1) == OPPONENT else np.int16(radar.silence))
     game.sighting[agent] = nearest
 
 

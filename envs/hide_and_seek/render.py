@@ -19,16 +19,12 @@ FLOORS, STONE, FRAME = ((26, 30, 46), (31, 36, 54)), (104, 114, 142), (66, 74, 9
 def _board(game: Record, arena: Arena) -> pygame.Surface:
     size = arena.grid.size
     walls = game["board"][arena.grid.cells].reshape(size, size) == WALL
-    colours = np.array([*FLOORS, STONE], np.uint8)[
-        np.where(walls, 2, np.indices(walls.shape).sum(axis=0) % 2)
-    ]
-    return pygame.transform.scale(
-        pygame.image.frombytes(colours.tobytes(), (size, size), "RGB"), (SIDE, SIDE)
-    )
+    colours = np.array([*FLOORS, STONE], np.uint8)[np.where(walls, 2, np.indices(walls.shape).sum(axis=0) % 2)]
+    return pygame.transform.scale(pygame.image.frombytes(colours.tobytes(), (size, size), "RGB"), (SIDE, SIDE))
 
 
 def _towards(centre: pygame.Vector2, bearing: float, distance: float) -> pygame.Vector2:
-    return centre + (distance * math.sin(bearing), -distance * math.cos(bearing))
+    return centre + distance * pygame.Vector2(math.sin(bearing), -math.cos(bearing))
 
 
 def draw(game: Record, arena: Arena) -> pygame.Surface:
@@ -49,16 +45,12 @@ def draw(game: Record, arena: Arena) -> pygame.Surface:
     for agent, centre, bearing, colour in agents:
         pygame.draw.aacircle(board, colour, centre, max(2, 0.34 * cell))
         corners = ((0, 0.27), (2.4, 0.2), (math.pi, 0.04), (-2.4, 0.2))
-        pygame.draw.polygon(
-            board, FLOORS[0], [_towards(centre, bearing + turn, far * cell) for turn, far in corners]
-        )
+        pygame.draw.polygon(board, FLOORS[0], [_towards(centre, bearing + turn, far * cell) for turn, far in corners])
         if game["in_capture"][agent] and game["elapsed"]:
             pygame.draw.aacircle(board, ALARM, centre, 0.5 * cell + 3, 3)
 
     picture = pygame.Surface((SIDE + 2 * BORDER, SIDE + 2 * BORDER + FOOTER))
     picture.fill(FRAME)
     picture.blit(board, (BORDER, BORDER))
-    write(
-        picture, f"step {game['elapsed']:,}", (BORDER + SIDE / 2, SIDE + 2 * BORDER + 5), 26, (226, 230, 240)
-    )
+    write(picture, f"step {game['elapsed']:,}", (BORDER + SIDE / 2, SIDE + 2 * BORDER + 5), 26, (226, 230, 240))
     return picture

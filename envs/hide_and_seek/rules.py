@@ -5,21 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pentathlon.envs.hide_and_seek.board import FREE, HIDER_HERE, SEEKER_HERE, WALL, Grid, lay_out
+from pentathlon.envs.hide_and_seek.config import EVENTS
 from pentathlon.envs.hide_and_seek.encoding import NO_ACTION, encode_action, encode_ray
-from pentathlon.envs.hide_and_seek.radar import (
-    HIDER,
-    LANES,
-    OPPONENT,
-    RAYS,
-    SEEKER,
-    Radar,
-    kind_of,
-    scan,
-)
+from pentathlon.envs.hide_and_seek.radar import HIDER, LANES, OPPONENT, RAYS, SEEKER, Radar, kind_of, scan
 from pentathlon.envs.problem import Field, Rules
 from pentathlon.kernel import Array, Record, kernel
 
-EVENTS = ("capture", "moved", "stayed", "hit_wall", "lost_sight", "closed_in", "near", "in_sight")
 CAPTURE, MOVED, STAYED, HIT_WALL, LOST_SIGHT, CLOSED_IN, NEAR, IN_SIGHT = range(len(EVENTS))
 
 
@@ -95,9 +86,7 @@ def catch(game: Record, arena: Arena) -> int:
         if game.alive[hider]:
             for seeker in range(arena.n_seekers):
                 met = game.cell[seeker] == game.cell[hider]
-                swapped = (
-                    game.cell[seeker] == game.came_from[hider] and game.came_from[seeker] == game.cell[hider]
-                )
+                swapped = game.cell[seeker] == game.came_from[hider] and game.came_from[seeker] == game.cell[hider]
                 if met or swapped:
                     game.in_capture[seeker] = game.in_capture[hider] = True
                     game.alive[hider] = False

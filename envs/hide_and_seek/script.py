@@ -95,9 +95,7 @@ def _script_all(stream: Record, echoes: Array, radar: Radar, role: int, actions:
 class ScriptedPolicy:
     """The script as a model with `predict`, on the raw radar."""
 
-    def __init__(
-        self, role: Literal["seeker", "hider"], radar_range: float = 3.0, seed: int | None = None
-    ) -> None:
+    def __init__(self, role: Literal["seeker", "hider"], radar_range: float = 3.0, seed: int | None = None) -> None:
         roles = {"seeker": SEEKER, "hider": HIDER}
         if role not in roles:
             raise unknown("role", role, roles)
@@ -113,10 +111,6 @@ class ScriptedPolicy:
         ranks = np.searchsorted(distances[:-1], rays[..., 0])
         actions = np.empty(len(rays), np.int64)
         _script_all(
-            self._stream[0],
-            ranks * KINDS + rays[..., 1].astype(np.int64) % KINDS,
-            self._radar,
-            self._role,
-            actions,
+            self._stream[0], ranks * KINDS + rays[..., 1].astype(np.int64) % KINDS, self._radar, self._role, actions
         )
         return actions[0] if np.shape(observation) in ((RAYS, 2), (2 * RAYS,)) else actions, None

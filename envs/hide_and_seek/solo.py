@@ -50,9 +50,7 @@ def step(game: Record, match: Match, action: int) -> tuple[float, bool, bool]:
         elif match.opponent == RANDOM:
             game.actions[agent] = below(game, N_ACTIONS)
         elif match.opponent == SCRIPTED:
-            game.actions[agent] = scripted_action(
-                game, game.echoes[agent], arena.radar, role_of(arena, agent)
-            )
+            game.actions[agent] = scripted_action(game, game.echoes[agent], arena.radar, role_of(arena, agent))
     out_of_time = game_rules.step(game, arena, game.actions, game.rewards)
     report(game, match)
     alive = bool(game.alive[match.player])
@@ -112,9 +110,7 @@ class _OneRole(Problem):
         actions, memory = self.config.opponent.predict(
             observations, state=self.memory, episode_start=starts, deterministic=True
         )
-        games["actions"][:, self._others] = checked_actions(actions, (rows,), N_ACTIONS).reshape(
-            len(games), -1
-        )
+        games["actions"][:, self._others] = checked_actions(actions, (rows,), N_ACTIONS).reshape(len(games), -1)
         self.memory = memory
 
     def draw(self, state: Record) -> "pygame.Surface":

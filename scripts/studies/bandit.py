@@ -38,9 +38,7 @@ def run(seed: int, algo: str, settings: Row, machines: int, pulls: int) -> Row:
 def cells(quick: bool) -> list[Cell]:
     plans = [(name, DEFAULT, PULLS, 10_000 if name in RIVALS else 2000) for name in AGENTS]
     plans += [("KL-UCB, tuned", 6, PULLS, 2000)]
-    plans += [
-        (name, machines, pulls, runs) for (machines, pulls), runs in ELSEWHERE.items() for name in RIVALS
-    ]
+    plans += [(name, machines, pulls, runs) for (machines, pulls), runs in ELSEWHERE.items() for name in RIVALS]
     return [
         Cell(
             {"agent": name, "machines": machines, "pulls": pulls},
@@ -64,32 +62,21 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
         for name, runs in results[results["machines"] == DEFAULT].groupby("agent", sort=False)
     ]
     drawn = []
-    for (machines, pulls), runs in results[results["machines"] != DEFAULT].groupby(
-        ["machines", "pulls"], sort=False
-    ):
+    for (machines, pulls), runs in results[results["machines"] != DEFAULT].groupby(["machines", "pulls"], sort=False):
         regrets = runs.pivot(index="seed", columns="agent", values="regret")
         row = {"Machines": machines, "Pulls": f"{pulls:,}", "Runs": f"{len(regrets):,}"}
         row |= {name: estimate(regrets[name].dropna()) for name in AGENTS if name in regrets}
         if set(RIVALS) <= set(regrets):
-            row["HorizonIndex / Thompson"] = (
-                f"{estimate(regrets['HorizonIndex'], over=regrets['Thompson']):.2f}"
-            )
+            row["HorizonIndex / Thompson"] = f"{estimate(regrets['HorizonIndex'], over=regrets['Thompson']):.2f}"
         drawn.append(row)
     return {"default": pd.DataFrame(default), "drawn": pd.DataFrame(drawn)}
 
 
 def plots(results: pd.DataFrame) -> dict[str, Figure]:
-    figure, (axes,) = panels(
-        [f"regret after {PULLS:,} pulls on the default machines: quartiles, 5% and 95%, and mean"]
-    )
+    figure, (axes,) = panels([f"regret after {PULLS:,} pulls on the default machines: quartiles, 5% and 95%, and mean"])
     agents = dict(list(results[results["machines"] == DEFAULT].groupby("agent", sort=False)["regret"]))
     if agents:
-        style: dict[str, Any] = {
-            "whis": (5, 95),
-            "showfliers": False,
-            "showmeans": True,
-            "orientation": "horizontal",
-        }
+        style: dict[str, Any] = {"whis": (5, 95), "showfliers": False, "showmeans": True, "orientation": "horizontal"}
         axes.boxplot(list(agents.values()), tick_labels=list(map(str, agents)), **style)
     axes.set_xscale("symlog", linthresh=1)
     axes.set_xlim(left=0)

@@ -16,12 +16,13 @@ ALGORITHMS = {"drqn": "DRQN", "ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
 MARKS = [1.5, 2.5, 4, 6, 9, 13, 20, 30, 45, 70, 110, 180]
 GOALS = {"random": 80, "scripted": 60}
 """The return to be reached against each hider."""
+SPARSE = {"rewards": "sparse"}
 TEAMS = {"size": 21, "n_walls": 55, "n_seekers": 2, "n_hiders": 2}
 
 
 def cells(quick: bool) -> list[Cell]:
     seeds, marks, boards = (range(2), [0.5, 1], 20) if quick else (range(5), MARKS, 2000)
-    duel, teams = (20_000, 20_000) if quick else (12_000_000, 1_000_000)
+    duel, teams = (20_000, 20_000) if quick else (3_000_000, 600_000)
     races = [
         Cell(
             {"part": "race", "opponent": opponent, "algorithm": name},
@@ -34,10 +35,8 @@ def cells(quick: bool) -> list[Cell]:
     ]
     return [
         Cell({"part": "original"}, runs.original, [0], {"episodes": 2 if quick else 3000}),
-        Cell({"part": "self-play"}, runs.cross_play, [0], {"steps": duel, "boards": boards, "options": {}}),
-        Cell(
-            {"part": "teams"}, runs.cross_play, [0], {"steps": teams, "boards": boards // 8, "options": TEAMS}
-        ),
+        Cell({"part": "self-play"}, runs.cross_play, seeds[:3], {"steps": duel, "boards": boards, "options": SPARSE}),
+        Cell({"part": "teams"}, runs.cross_play, [0], {"steps": teams, "boards": boards // 8, "options": TEAMS}),
         *races,
     ]
 
@@ -55,13 +54,9 @@ def _race_table(results: pd.DataFrame, goal: float) -> pd.DataFrame:
     for name, group in results.groupby("algorithm", sort=False):
         row: dict[str, Any] = {"Seeker": name}
         for axis, unit, title in (("seconds", 1, "Seconds"), ("steps", 1000, "Thousand steps")):
-            reached = np.array(
-                [first_reaching(goal, *run) for run in zip(group[axis], group["return"], strict=True)]
-            )
+            reached = np.array([first_reaching(goal, *run) for run in zip(group[axis], group["return"], strict=True)])
             missed = int(np.isnan(reached).sum())
-            row[f"{title} to {goal}"] = (
-                f"{missed} of {len(group)} never" if missed else str(estimate(reached / unit))
-            )
+            row[f"{title} to {goal}"] = f"{missed} of {len(group)} never" if missed else str(estimate(reached / unit))
         final = {
             figure: np.array([curve[-1] for curve in group[figure]])
             for figure in ("return", "caught", "length", "steps")
@@ -74,13 +69,33 @@ def _race_table(results: pd.DataFrame, goal: float) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _cross_play_table(run: Any) -> pd.DataFrame:
-    rows: dict[str, dict[str, str]] = {}
-    corner = f"{run['trained_steps']:,.0f} steps in {run['trained_seconds'] / 60:.1f} min"
-    for match in run["matches"]:
-        row = rows.setdefault(match["seeker"], {corner: f"{match['seeker']} seeker"})
-        row[f"{match['hider']} hider"] = f"{Estimate(*match['length']):.1f}, {match['caught']:.0%}"
+def _matches(runs_of_part: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame([{"seed": run.seed, **match} for run in runs_of_part.itertuples() for match in run.matches])  # type: ignore[union-attr]
+
+
+def _cross_play_table(results: pd.DataFrame) -> pd.DataFrame:
+    """Intervals are over seeds; or over boards, if there is just one seed."""
+    rows: dict[Any, dict[str, str]] = {}
+    corner = f"{results['trained_steps'].mean():,.0f} steps in {results['trained_seconds'].mean() / 60:.1f} min"
+    for (seeker, hider), games in _matches(results).groupby(["seeker", "hider"], sort=False):
+        lengths = [Estimate(*length) for length in games["length"]]
+        length = lengths[0] if len(lengths) == 1 else estimate([one.mean for one in lengths])
+        row = rows.setdefault(seeker, {corner: f"{seeker} seeker"})
+        row[f"{hider} hider"] = f"{length:.0f}, {games['caught'].mean():.0%}"
     return pd.DataFrame(list(rows.values()))
+
+
+def _against_script_table(results: pd.DataFrame) -> pd.DataFrame:
+    lengths = _matches(results).set_index(["seed", "seeker", "hider"])["length"].to_dict()
+    pairs = {
+        "Script against script": ("scripted", "scripted"),
+        "Our seeker against the script": ("final", "scripted"),
+        "Our hider against the script": ("scripted", "final"),
+    }
+    return pd.DataFrame(
+        {"Seed": seed} | {title: f"{Estimate(*lengths[seed, *pair]):.1f}" for title, pair in pairs.items()}
+        for seed in results["seed"]
+    )
 
 
 def _over_episodes(log: pd.DataFrame, name: str) -> Array:
@@ -95,10 +110,7 @@ def _original_table(run: Any) -> pd.DataFrame:
     columns |= {f"{role.title()}'s wall hits": (f"{role}/wall_hits", ".1f") for role in runs.ROLES}
     rows = [
         {corner: title}
-        | {
-            head: format(_over_episodes(log, name)[span].mean(), style)
-            for head, (name, style) in columns.items()
-        }
+        | {head: format(_over_episodes(log, name)[span].mean(), style) for head, (name, style) in columns.items()}
         for title, span in (("first 300", slice(300)), ("last 500", slice(-500, None)))
     ]
     return pd.DataFrame(rows)
@@ -108,20 +120,19 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     made = {}
     for part, group in results.groupby("part", sort=False):
         if part == "race":
-            made |= {
-                str(hider): _race_table(races, GOALS[str(hider)])
-                for hider, races in group.groupby("opponent")
-            }
+            made |= {str(hider): _race_table(races, GOALS[str(hider)]) for hider, races in group.groupby("opponent")}
+        elif part == "original":
+            made["original"] = _original_table(group.iloc[0])
         else:
-            made[str(part)] = (_original_table if part == "original" else _cross_play_table)(group.iloc[0])
+            made[str(part)] = _cross_play_table(group)
+        if part == "self-play":
+            made["against-script"] = _against_script_table(group)
     return made
 
 
 def _race_plot(results: pd.DataFrame) -> Figure:
     hiders = list(results.groupby("opponent"))
-    figure, axes = panels(
-        [f"return against the {hider} hider" for hider, _ in hiders for _ in range(2)], columns=2
-    )
+    figure, axes = panels([f"return against the {hider} hider" for hider, _ in hiders for _ in range(2)], columns=2)
     for (_, races), by_time, by_steps in zip(hiders, axes[::2], axes[1::2], strict=True):
         for name, group in races.groupby("algorithm", sort=False):
             for one, axis in ((by_time, "seconds"), (by_steps, "steps")):
@@ -134,17 +145,10 @@ def _race_plot(results: pd.DataFrame) -> Figure:
 
 
 def _original_plot(log: pd.DataFrame) -> Figure:
-    kinds = {
-        "return": "return",
-        "caught": "catch rate",
-        "length": "steps to capture",
-        "wall_hits": "wall hits",
-    }
+    kinds = {"return": "return", "caught": "catch rate", "length": "steps to capture", "wall_hits": "wall hits"}
     figure, axes = panels(list(kinds.values()), columns=2)
     for one, kind in zip(axes, kinds, strict=True):
-        names = {"length": ["length"], "caught": ["seeker/caught"]}.get(
-            kind, [f"{role}/{kind}" for role in runs.ROLES]
-        )
+        names = {"length": ["length"], "caught": ["seeker/caught"]}.get(kind, [f"{role}/{kind}" for role in runs.ROLES])
         for name in names:
             one.plot(pd.Series(_over_episodes(log, name)).rolling(100).mean(), label=name.partition("/")[0])
         one.set_xlabel("episodes (rolling mean of 100)")

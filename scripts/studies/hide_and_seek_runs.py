@@ -44,10 +44,7 @@ def cross_play(seed: int, steps: int, boards: int, options: Row, folder: Path) -
     timed, chance = TimedTraining(model), RandomAgent(GAME, env_kwargs=options, seed=seed)
     players: dict[str, dict[str, Any]] = {
         "random": {role: chance.policy(role) for role in ROLES},
-        "scripted": {
-            "seeker": ScriptedPolicy("seeker", seed=seed),
-            "hider": ScriptedPolicy("hider", seed=seed),
-        },
+        "scripted": {"seeker": ScriptedPolicy("seeker", seed=seed), "hider": ScriptedPolicy("hider", seed=seed)},
     }
     for name, share in (("earlier", steps // 10), ("final", steps - steps // 10)):
         timed.until(None, share)

@@ -33,9 +33,7 @@ def read_results(path: Path) -> list[Row]:
 
 
 def tables_of(name: str, rows: list[Row]) -> dict[str, str]:
-    return {
-        f"{name}/{title}": markdown(table) for title, table in study(name).tables(pd.DataFrame(rows)).items()
-    }
+    return {f"{name}/{title}": markdown(table) for title, table in study(name).tables(pd.DataFrame(rows)).items()}
 
 
 def draw_plots(name: str, rows: list[Row], folder: Path) -> None:

@@ -47,9 +47,7 @@ class Job:
         try:
             with threadpoolctl.threadpool_limits(1):
                 for seed in self.seeds:
-                    folder = (
-                        {"folder": self.path.with_name(f"{self.path.stem}-{seed}")} if takes_folder else {}
-                    )
+                    folder = {"folder": self.path.with_name(f"{self.path.stem}-{seed}")} if takes_folder else {}
                     rows.append({**cell.labels, "seed": seed, **cell.run(seed, **cell.arguments, **folder)})
         except Exception as error:
             return f"{cell.labels}, seed {self.seeds[len(rows)]}: {type(error).__name__}: {error}"
@@ -63,15 +61,9 @@ def plan(cells: Sequence[Cell], folder: Path) -> list[Job]:
     for cell in cells:
         for first in range(0, len(cell.seeds), cell.block):
             seeds = cell.seeds[first : first + cell.block]
-            identity = json.dumps(
-                [pentathlon.__version__, cell.labels, cell.arguments, list(seeds)], sort_keys=True
-            )
+            identity = json.dumps([pentathlon.__version__, cell.labels, cell.arguments, list(seeds)], sort_keys=True)
             jobs.append(
-                Job(
-                    cell,
-                    seeds,
-                    folder / "parts" / f"{hashlib.sha256(identity.encode()).hexdigest()[:20]}.json",
-                )
+                Job(cell, seeds, folder / "parts" / f"{hashlib.sha256(identity.encode()).hexdigest()[:20]}.json")
             )
     return jobs
 
@@ -91,9 +83,7 @@ def run_cells(
     for alone in (False, True):
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             parallel = joblib.Parallel(1 if alone else workers, return_as="generator_unordered", batch_size=1)
-            for failure in parallel(
-                joblib.delayed(job.perform)() for job in waiting if job.cell.alone == alone
-            ):
+            for failure in parallel(joblib.delayed(job.perform)() for job in waiting if job.cell.alone == alone):
                 done += 1
                 failures += [failure] if failure else []
                 if (seconds := time.monotonic() - began) > reported + 10 or done == len(waiting):

@@ -40,20 +40,11 @@ def _races() -> dict[str, tuple[Callable[[], Work], Peer]]:
     for env_id, peer in (("FlapPyBird-v0", FLAPPY), ("CandyBandit-v0", CARTPOLE), ("Seeker-v0", CARTPOLE)):
         races[f"{env_id}, make"] = partial(single, env_id), peer
         for copies in (64, 4096):
-            races[f"{env_id}, make_vec × {copies:,}"] = (
-                partial(batch, env_id, copies),
-                _vector_cartpole(copies),
-            )
+            races[f"{env_id}, make_vec × {copies:,}"] = (partial(batch, env_id, copies), _vector_cartpole(copies))
     return races | {
         "HideAndSeek-v0, parallel": (partial(parallel, "HideAndSeek-v0"), CARTPOLE),
-        "HideAndSeek-v0, make_batch × 1,024": (
-            partial(batch, "HideAndSeek-v0", 1024),
-            _vector_cartpole(4096),
-        ),
-        "QLearning.learn, FlapPyBird-v0": (
-            partial(learning, "q-learning", "FlapPyBird-v0", 30_000_000),
-            FLAPPY,
-        ),
+        "HideAndSeek-v0, make_batch × 1,024": (partial(batch, "HideAndSeek-v0", 1024), _vector_cartpole(4096)),
+        "QLearning.learn, FlapPyBird-v0": (partial(learning, "q-learning", "FlapPyBird-v0", 30_000_000), FLAPPY),
         "ThompsonSampling.learn": (partial(learning, "thompson", "CandyBandit-v0", 500_000), THOMPSON),
         "HorizonIndex.learn": (partial(learning, "horizon-index", "CandyBandit-v0", 500_000), THOMPSON),
     }
@@ -72,15 +63,11 @@ def race(seed: int, what: str, rounds: int, seconds: float) -> Row:
     """Each round's rate for us, and for the peer if it is installed."""
     make, peer = RACES[what]
     with warnings.catch_warnings(action="ignore"):
-        runners = {"ours": make()} | (
-            {"theirs": peer.make()} if importlib.util.find_spec(peer.module) else {}
-        )
+        runners = {"ours": make()} | ({"theirs": peer.make()} if importlib.util.find_spec(peer.module) else {})
         for work in runners.values():
             work()
         rates = [[rate(work, seconds) for work in runners.values()] for _ in range(rounds)]
-    return {"peer": peer.name, "theirs": []} | dict(
-        zip(runners, map(list, zip(*rates, strict=True)), strict=True)
-    )
+    return {"peer": peer.name, "theirs": []} | dict(zip(runners, map(list, zip(*rates, strict=True)), strict=True))
 
 
 def cells(quick: bool) -> list[Cell]:
@@ -109,9 +96,7 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
             row = {"What": what, "Steps a second": _per_second(ours), "Peer": peer}
             row["Its steps"] = _per_second(theirs) if theirs else "not installed"
             ratio = estimate(ours, over=theirs) if theirs else None
-            steps.append(
-                row | {"Times as fast": "" if ratio is None else f"{ratio:.{0 if ratio.mean > 30 else 2}f}"}
-            )
+            steps.append(row | {"Times as fast": "" if ratio is None else f"{ratio:.{0 if ratio.mean > 30 else 2}f}"})
     return {title: pd.DataFrame(rows) for title, rows in (("steps", steps), ("start-up", launches)) if rows}
 
 

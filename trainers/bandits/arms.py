@@ -53,14 +53,7 @@ class Tally(NamedTuple):
 
 @kernel
 def update(
-    tally: Tally,
-    copy: int,
-    seen: Array,
-    action: int,
-    reward: float,
-    reached: Array,
-    terminated: bool,
-    truncated: bool,
+    tally: Tally, copy: int, seen: Array, action: int, reward: float, reached: Array, terminated: bool, truncated: bool
 ) -> int:
     arm, totals = tally.arms[action], tally.totals[0]
     arm.pulls += 1
@@ -146,11 +139,7 @@ class BanditTrainer(KernelTrainer[S]):
 
 def _declared_range(env: Any) -> tuple[float, float] | None:
     """The environment's `reward_range`, unless a wrapper on the way to it may change the rewards."""
-    changers = (
-        gymnasium.RewardWrapper,
-        gymnasium.vector.VectorRewardWrapper,
-        gymnasium.wrappers.NormalizeReward,
-    )
+    changers = (gymnasium.RewardWrapper, gymnasium.vector.VectorRewardWrapper, gymnasium.wrappers.NormalizeReward)
     while not hasattr(env, "reward_range"):
         if isinstance(env, changers) or not hasattr(env, "env"):
             return None

@@ -63,9 +63,7 @@ def choose(tally: Tally, stream: Record) -> int:
         elif arm.pulls == 0:
             tally.scores[place] = math.inf
         else:
-            tally.scores[place] = arm.mean + standard_error(arm, totals) * math.sqrt(
-                GAUSSIAN_CAUTION * squared
-            )
+            tally.scores[place] = arm.mean + standard_error(arm, totals) * math.sqrt(GAUSSIAN_CAUTION * squared)
     return argmax(stream, tally.scores)
 
 

@@ -35,9 +35,7 @@ def choose(tally: Tally, stream: Record) -> int:
     for place in range(len(tally.arms)):
         arm = tally.arms[place]
         if not gaussian:
-            tally.scores[place] = payout_of(arm, totals) * beta(
-                stream, 1 + arm.wins, 1 + arm.pulls - arm.wins
-            )
+            tally.scores[place] = payout_of(arm, totals) * beta(stream, 1 + arm.wins, 1 + arm.pulls - arm.wins)
         elif arm.pulls == 0:
             tally.scores[place] = math.inf
         else:

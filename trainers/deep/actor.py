@@ -1,5 +1,6 @@
 """Acting with a Q-network: from observations to its inputs, and from its values to actions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from gymnasium import spaces
 from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS, RAW_SIZE, encode
 from pentathlon.envs.problem import Space
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.streams import below, derive, new_stream, uniform
+from pentathlon.streams import below, derive, new_stream, uniform, weighted
 from pentathlon.trainers.deep.network import QNetwork
 from pentathlon.trainers.deep.settings import DRQNSettings
 from pentathlon.trainers.task import as_rows, flat_size
@@ -17,10 +18,17 @@ import torch  # isort: skip  (after the network's module, which explains a missi
 
 
 @kernel
-def _choose(values: Array, stream: Record, epsilon: float, actions: Array) -> None:
+def _choose(values: Array, stream: Record, epsilon: float, temperature: float, actions: Array) -> None:
     for row in range(len(values)):
-        explores = epsilon > 0 and uniform(stream) < epsilon
-        actions[row] = below(stream, values.shape[1]) if explores else values[row].argmax()
+        if epsilon > 0 and uniform(stream) < epsilon:
+            actions[row] = below(stream, values.shape[1])
+        elif temperature > 0:
+            highest = values[row, values[row].argmax()]
+            for action in range(values.shape[1]):
+                values[row, action] = math.exp((values[row, action] - highest) / temperature)
+            actions[row] = weighted(stream, values[row])
+        else:
+            actions[row] = values[row].argmax()
 
 
 class QPolicy:
@@ -29,12 +37,7 @@ class QPolicy:
     best_when_greedy = False
 
     def __init__(
-        self,
-        settings: DRQNSettings,
-        observed: Space,
-        actions: spaces.Discrete[Any],
-        seed: int,
-        device: torch.device,
+        self, settings: DRQNSettings, observed: Space, actions: spaces.Discrete[Any], seed: int, device: torch.device
     ) -> None:
         self.settings, self.device = settings, device
         self.observation_space, self.action_space = observed, actions
@@ -60,12 +63,13 @@ class QPolicy:
             return encode(observations, states[:, -1].astype(np.int64) - 1, self._radar_range)
         return observations.astype(np.float32)
 
-    def act(self, inputs: Array, states: Array, stream: Record, epsilon: float) -> tuple[Array, Array]:
-        """The actions, counted from 0, and the next states."""
+    def act(self, inputs: Array, states: Array, stream: Record, epsilon: float | None) -> tuple[Array, Array]:
+        """The actions, counted from 0, and the next states. An `epsilon` of None leaves nothing to chance."""
         with torch.inference_mode():
             values, memory = self.network.step(self.tensor(inputs), self.tensor(states[:, :-1]))
         actions, after = np.empty(len(inputs), np.int64), np.empty_like(states)
-        _choose(values.cpu().numpy(), stream, epsilon, actions)
+        chance = (0.0, 0.0) if epsilon is None else (epsilon, self.settings.temperature)
+        _choose(values.cpu().numpy(), stream, *chance, actions)
         after[:, :-1], after[:, -1] = memory.cpu().numpy(), actions + 1
         return actions, after
 
@@ -84,7 +88,7 @@ class QPolicy:
             states[:] = state
         if episode_start is not None:
             states[np.broadcast_to(np.asarray(episode_start, np.bool_), len(rows))] = 0
-        epsilon = 0.0 if deterministic else self.settings.epsilon_predict
+        epsilon = None if deterministic else self.settings.epsilon_predict
         actions, states = self.act(self.inputs(rows, states), states, self.stream[0], epsilon)
         actions += self.action_space.start
         return actions if batched else actions[0], states

@@ -78,9 +78,7 @@ class PPO(Trainer[PPOSettings]):
 
     def _make_env(self, env_id: str, options: dict[str, Any]) -> Any:
         encoding = {"encode": True} if self.settings.encode_radar else {}
-        return make_batch(
-            env_id, self.settings.n_envs, **{"autoreset_mode": "Disabled", **encoding, **options}
-        )
+        return make_batch(env_id, self.settings.n_envs, **{"autoreset_mode": "Disabled", **encoding, **options})
 
     def _architecture(self) -> dict[str, Any]:
         return {"net_arch": [self.settings.width] * self.settings.layers}
@@ -88,16 +86,15 @@ class PPO(Trainer[PPOSettings]):
     def _setup(self) -> None:
         env, settings = self.task.env, self.settings
         if not isinstance(env, ProblemVectorEnv) or env.autoreset_mode.value != "Disabled":
-            raise ValueError(
-                f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else"
-            )
-        passed_on = ("n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "ent_coef")
+            raise ValueError(f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else")
+        passed_on = ("n_steps", "n_epochs", "gamma", "gae_lambda", "ent_coef")
         self.sb3 = self.algorithm(
             self.policy_name,
             _Reporting(BatchVecEnv(env), self.rollout, settings.reward_scale),
             learning_rate=self._learning_rate,
             policy_kwargs=self._architecture(),
             seed=derive(self.seed, "agent") % 2**32,
+            batch_size=min(settings.batch_size, settings.n_steps * env.num_envs),
             device="cpu",
             **{name: getattr(settings, name) for name in passed_on},
         )
@@ -105,9 +102,7 @@ class PPO(Trainer[PPOSettings]):
 
     def _learning_rate(self, _progress: float) -> float:
         settings = self.settings
-        return settings.learning_rate / (
-            1 + self.steps_trained / (settings.learning_rate_half_life or np.inf)
-        )
+        return settings.learning_rate / (1 + self.steps_trained / (settings.learning_rate_half_life or np.inf))
 
     def _prepare(self, total_timesteps: int) -> None:
         self.sb3.env.seed(derive(self.seed, "environment", self.steps_trained))  # For its first reset.

@@ -54,16 +54,12 @@ class RoleTrainer(Trainer[S]):
         taken = ended = 0
         while taken < steps and ended < episodes:
             for role, seats in self.task.roles.items():
-                actions = self._act(
-                    role, self._rows(role, rollout.observations), self.settings.epsilon(ticks)
-                )
+                actions = self._act(role, self._rows(role, rollout.observations), self.settings.epsilon(ticks))
                 rollout.last.actions[:, seats] = actions.reshape(-1, len(seats))
             stepped, finished = rollout.step(), int(np.count_nonzero(rollout.ended))
             later = ticks + (stepped if self.settings.clock == "steps" else finished)
             for role in self.learners:
-                self._absorb(
-                    role, Transitions(*(self._rows(role, array) for array in rollout.last)), ticks, later
-                )
+                self._absorb(role, Transitions(*(self._rows(role, array) for array in rollout.last)), ticks, later)
             taken, ended, ticks = taken + stepped, ended + finished, later
             if finished and self.settings.clock == "episodes":
                 break  # Those updates may have been slow: give Ctrl-C its turn.

@@ -27,7 +27,12 @@ def load_weights(network: torch.nn.Module, saved: Arrays) -> None:
 class Learner:
     def __init__(self, policy: QPolicy, players: int, seed: int) -> None:
         self.policy, self.settings = policy, policy.settings
-        self.online = policy.network
+        """The policy that `predict` uses. With `averaging`, its weights trail the online network's."""
+        self.actor = copy.deepcopy(policy) if self.settings.averaging else policy
+        self.online = self.actor.network
+        self._weights = list(self.online.parameters())
+        self._averages = [weight.data for weight in policy.network.parameters()]
+        self.updates = np.zeros(1, np.int64)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.optimizer = torch.optim.Adam(self.online.parameters(), self.settings.learning_rate, fused=True)
         self.replay = SequenceReplay(self.settings, players, policy.size, self.online.state_size)
@@ -38,7 +43,7 @@ class Learner:
     def act(self, observations: Array, epsilon: float) -> Array:
         self._inputs = self.policy.inputs(observations, self.states)
         self._acted_from = self.states
-        actions, self.states = self.policy.act(self._inputs, self.states, self.stream[0], epsilon)
+        actions, self.states = self.actor.act(self._inputs, self.states, self.stream[0], epsilon)
         return actions
 
     def remember(self, moves: Transitions, learns: Array | bool = True) -> None:
@@ -46,9 +51,7 @@ class Learner:
         over = moves.terminated | moves.truncated
         reached = self.policy.inputs(moves.reached, self.states) if over.any() else self._inputs
         rewards = moves.rewards * self.settings.reward_scale
-        stored = moves._replace(
-            before=self._inputs, rewards=rewards, reached=reached, valid=moves.valid & learns
-        )
+        stored = moves._replace(before=self._inputs, rewards=rewards, reached=reached, valid=moves.valid & learns)
         self.replay.add(stored, self._acted_from)
         self.states[over | ~moves.valid] = 0
 
@@ -79,8 +82,12 @@ class Learner:
         self.optimizer.zero_grad()
         chosen.backward(errors.clamp(-1, 1) * shares)  # The gradient of the weighted Huber loss.
         if settings.max_grad_norm is not None:
-            torch.nn.utils.clip_grad_norm_(self.online.parameters(), settings.max_grad_norm, foreach=True)
+            torch.nn.utils.clip_grad_norm_(self._weights, settings.max_grad_norm, foreach=True)
         self.optimizer.step()
+        if settings.averaging:
+            with torch.no_grad():
+                torch._foreach_lerp_(self._averages, self._weights, 1 / (1 + settings.averaging * self.updates.item()))
+        self.updates += 1
         self.loss = float((errors.abs() * shares).sum())
         if settings.prioritized:
             self.replay.reprioritize(batch, errors.cpu().numpy())
@@ -90,9 +97,7 @@ class Learner:
         tensor = self.policy.tensor
         inputs = tensor(self.replay.observations(batch.items, np.zeros_like(batch.items), self.replay.span))
         values = self.online(inputs, tensor(batch.states))
-        later = self._best(
-            self.target(inputs, tensor(batch.states)), values if self.settings.double_q else None
-        )
+        later = self._best(self.target(inputs, tensor(batch.states)), values if self.settings.double_q else None)
         return values, later.gather(0, tensor(batch.bootstrap_at))
 
     def _at_both_ends(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
@@ -113,27 +118,26 @@ class Learner:
         return values.gather(2, chooser.argmax(dim=2, keepdim=True))[..., 0]
 
     def arrays(self, resumable: bool) -> Arrays:
-        arrays = nest("online", weights(self.online)) | {
-            "stream": self.stream,
-            "predictions": self.policy.stream,
-        }
+        arrays = nest("online", weights(self.online if resumable else self.policy.network))
+        arrays |= {"stream": self.stream, "predictions": self.policy.stream}
         if resumable:
             arrays |= nest("target", weights(self.target))
+            if self.settings.averaging:
+                arrays |= nest("average", weights(self.policy.network)) | {"updates": self.updates}
             arrays |= nest("replay", self.replay.arrays() | {"actor_states": self.states})
             for number, moments in self.optimizer.state_dict()["state"].items():
-                arrays |= nest(
-                    f"adam/{number}", {name: value.cpu().numpy() for name, value in moments.items()}
-                )
+                arrays |= nest(f"adam/{number}", {name: value.cpu().numpy() for name, value in moments.items()})
         return arrays
 
     def restore(self, saved: Arrays) -> None:
         load_weights(self.online, under("online", saved))
         load_weights(self.target, under("target", saved) or under("online", saved))
+        if self.settings.averaging:
+            load_weights(self.policy.network, under("average", saved) or under("online", saved))
+            self.updates[:] = saved.get("updates", 0)
         fill({"stream": self.stream, "predictions": self.policy.stream}, saved)
         replay = under("replay", saved)
-        if replay and len(replay["actor_states"]) == len(
-            self.states
-        ):  # Its rings belong to that many players.
+        if replay and len(replay["actor_states"]) == len(self.states):  # Its rings belong to that many players.
             fill(self.replay.arrays() | {"actor_states": self.states}, replay)
         adam = self.optimizer.state_dict()
         for number, parameter in enumerate(self.online.parameters()):

@@ -34,9 +34,7 @@ class QNetwork(nn.Module):
         features = self._encode(inputs)
         memory = None
         if self.lstm is not None:
-            start = (
-                None if state is None else tuple(half[None].contiguous() for half in state.chunk(2, dim=1))
-            )
+            start = None if state is None else tuple(half[None].contiguous() for half in state.chunk(2, dim=1))
             memory = self.lstm(features, start)[0]
         if state is None:
             return self._evaluate(features[-1:], None if memory is None else memory[-1:])
@@ -48,17 +46,13 @@ class QNetwork(nn.Module):
             return self._evaluate(self._encode(inputs), None), state
         if self.window:
             seen = torch.cat([state, inputs], dim=1)
-            return self.forward(seen.view(len(seen), self.window, -1).transpose(0, 1))[0], seen[
-                :, inputs.shape[1] :
-            ]
+            return self.forward(seen.view(len(seen), self.window, -1).transpose(0, 1))[0], seen[:, inputs.shape[1] :]
         features = self._encode(inputs)
         halves = torch.lstm_cell(features, state.chunk(2, dim=1), *self.lstm.all_weights[0])  # type: ignore[arg-type]
         return self._evaluate(features, halves[0]), torch.cat(halves, dim=1)
 
     def _encode(self, inputs: Tensor) -> Tensor:
-        return (
-            inputs if self.encoder is None else linear(inputs, self.encoder.weight, self.encoder.bias).relu_()
-        )
+        return inputs if self.encoder is None else linear(inputs, self.encoder.weight, self.encoder.bias).relu_()
 
     def _evaluate(self, features: Tensor, memory: Tensor | None) -> Tensor:
         if memory is not None:

@@ -96,9 +96,7 @@ def _add(rings: Rings, layout: Layout, moves: tuple[Array, ...], states: Array) 
                 rings.states[player, slot // layout.stride, place] = states[player, place]
         _admit(rings, layout, player, slot, span - 1)
         if terminated[player] or truncated[player]:
-            slot = _write(
-                rings, layout, player, reached[player], TERMINAL if terminated[player] else CUT_SHORT, 0
-            )
+            slot = _write(rings, layout, player, reached[player], TERMINAL if terminated[player] else CUT_SHORT, 0)
             for back in range(1, span):
                 _admit(rings, layout, player, slot, back)
             rings.next_ages[player] = 0
@@ -126,9 +124,7 @@ def _sample(rings: Rings, layout: Layout, stream: Record, batch: Batch) -> None:
                 discount *= layout.gamma
                 later += 1
             batch.returns[step, column], batch.bootstrap_at[step, column] = total, later
-            batch.discounts[step, column] = discount * (
-                rings.actions[player, (start + later) % slots] != TERMINAL
-            )
+            batch.discounts[step, column] = discount * (rings.actions[player, (start + later) % slots] != TERMINAL)
 
 
 @kernel
@@ -164,9 +160,7 @@ class SequenceReplay:
         blocks = -(-settings.buffer_size // (players * stride))
         shape = (players, blocks * stride)
         if shape[1] < (least := 2 * (self.span + self.layout.guard)):
-            raise ValueError(
-                f"buffer_size must be at least {least * players:,} for these sequences and copies"
-            )
+            raise ValueError(f"buffer_size must be at least {least * players:,} for these sequences and copies")
         if shape[0] * shape[1] * size * 4 > MAX_BYTES:
             raise ValueError(f"buffer_size={settings.buffer_size:,} would take more than {MAX_BYTES:,} bytes")
         self.rings = Rings(
@@ -201,9 +195,7 @@ class SequenceReplay:
         returns, discounts, mask = np.zeros((3, *shape), np.float32)
         actions, bootstrap_at = np.zeros((2, *shape), np.int64)
         states = np.zeros((size, self._state_size), np.float32)
-        batch = Batch(
-            np.empty(size, np.int64), np.empty(size), states, actions, returns, discounts, bootstrap_at, mask
-        )
+        batch = Batch(np.empty(size, np.int64), np.empty(size), states, actions, returns, discounts, bootstrap_at, mask)
         _sample(self.rings, self.layout, stream, batch)
         # (N P) ** -beta over the batch's largest: N and the total priority cancel.
         batch.weights[:] = (batch.weights / batch.weights.min()) ** -self.settings.priority_beta

@@ -113,11 +113,7 @@ class SelfPlay(RoleTrainer[SelfPlaySettings]):
         return self.learners[role_of(agent)].policy
 
     def predict(
-        self,
-        observation: Mapping[str, Any],
-        state: Any = None,
-        episode_start: Any = None,
-        deterministic: bool = False,
+        self, observation: Mapping[str, Any], state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[dict[str, Any], dict[str, Array]]:
         """Takes and returns dictionaries keyed by agent."""
         actions, states = {}, {}

@@ -26,6 +26,7 @@ class DRQNSettings(Options):
     reward_scale: float = option(1.0, "Multiplies every reward", 0)
     learning_rate: float = option(1e-3, "Adam's step size", 0)
     learning_rate_half_life: int | None = option(None, "Ticks t at which rate / (1 + ticks / t) is half", 1)
+    averaging: float = option(0.0, "`predict` averages the weights over about this share of the updates so far", 0, 1)
     max_grad_norm: float | None = option(None, "Clip the gradient to this norm", 0)
 
     buffer_size: int = option(100_000, "Transitions kept for replay", 1, 10**9)
@@ -45,6 +46,7 @@ class DRQNSettings(Options):
     epsilon_start: float = option(1.0, "Chance of a random action at first", 0, 1)
     epsilon_end: float = option(0.02, "The floor that it decays to, geometrically", 0, 1)
     epsilon_span: float = option(50_000, "Ticks that it takes to get there", 1)
+    temperature: float = option(0.0, "Otherwise sample from the softmax of the values over this; 0 is greedy", 0)
     epsilon_predict: float = option(0.02, "Its value in `predict` unless deterministic, to break loops", 0, 1)
 
     def check(self) -> None:

@@ -43,9 +43,7 @@ def bounds_of(space: Space, settings: QLearningSettings) -> tuple[Array, Array]:
             bounds[axis] = bounds[axis] if value is None else value
     if (wrong := np.flatnonzero(~((low > -_UNBOUNDED) & (low <= high) & (high < _UNBOUNDED)))).size:
         axis = wrong[0]
-        raise ValueError(
-            f"axis {axis} runs from {low[axis]:g} to {high[axis]:g}: give bin_low and bin_high for it"
-        )
+        raise ValueError(f"axis {axis} runs from {low[axis]:g} to {high[axis]:g}: give bin_low and bin_high for it")
     return low, high
 
 
@@ -65,9 +63,7 @@ def make_binning(space: Space, settings: QLearningSettings) -> Binning:
         raise ValueError(f"gate={settings.gate} names an axis that an observation of {len(low)} lacks")
     counts = [int(last) + 1 + (axis == gated) for axis, last in enumerate(lasts)]
     if math.prod(counts) >= 2**63:
-        raise ValueError(
-            f"these bins make 2**{math.log2(math.prod(counts)):.0f} states; a table indexes 2**63"
-        )
+        raise ValueError(f"these bins make 2**{math.log2(math.prod(counts)):.0f} states; a table indexes 2**63")
     columns = 1 / widths, _NUDGE - origins / widths, lasts, np.cumprod([1, *counts[:-1]])
     return Binning(tuple(map(Axis, *(column.tolist() for column in columns))), gated, gate_axis, gate_limit)
 

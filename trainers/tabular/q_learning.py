@@ -14,16 +14,7 @@ from pentathlon.trainers.tabular.binning import bounds_of, key_of, make_binning
 from pentathlon.trainers.tabular.rewind import Rewinder
 from pentathlon.trainers.tabular.settings import PRESETS, QLearningSettings
 from pentathlon.trainers.tabular.table import contents, find, make_table, with_room
-from pentathlon.trainers.tabular.updates import (
-    AGENT,
-    MOVE,
-    TRAIL_HEAD,
-    UPDATES,
-    Memory,
-    Rule,
-    Schedule,
-    level,
-)
+from pentathlon.trainers.tabular.updates import AGENT, MOVE, TRAIL_HEAD, UPDATES, Memory, Rule, Schedule, level
 from pentathlon.trainers.task import Task, as_rows
 
 DECAY_SHARE = 0.9
@@ -105,11 +96,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
 
     def statistics(self) -> dict[str, float]:
         rule, ticks = self.memory.rule, self.memory.ticks[0]
-        figures = {
-            "states": self.n_states,
-            "alpha": level(rule.alpha, ticks),
-            "epsilon": level(rule.epsilon, ticks),
-        }
+        figures = {"states": self.n_states, "alpha": level(rule.alpha, ticks), "epsilon": level(rule.epsilon, ticks)}
         return figures | ({"rewinds": int(self.rewinder.count[0])} if self.settings.rewind else {})
 
     @property
@@ -120,9 +107,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
     def rows(self, observation: Any) -> Any:
         """The table's row for an observation, or an array of them for a batch. An unseen state has row 0."""
         observations, batched = as_rows(observation, self.observation_space)
-        rows = np.array(
-            [find(self.memory.table, key_of(self.memory.binning, one)) for one in observations], np.int64
-        )
+        rows = np.array([find(self.memory.table, key_of(self.memory.binning, one)) for one in observations], np.int64)
         return rows if batched else rows[0]
 
     def q_values(self, observation: Any) -> Array:
@@ -147,9 +132,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
         keys, values, memory = saved["keys"], saved["values"], self.memory
         if values.shape != (len(keys), self.action_space.n) or (keys < 0).any():
             raise CheckpointError("the checkpoint's table is damaged")
-        self.memory = memory._replace(
-            table=make_table(keys, values, saved.get("visits", np.zeros(len(keys))), 1000)
-        )
+        self.memory = memory._replace(table=make_table(keys, values, saved.get("visits", np.zeros(len(keys))), 1000))
         fill(super()._arrays(resumable=True) | {"ticks": memory.ticks}, saved)
         if "trails" in saved and saved["trails"].shape == memory.trails.shape:
             fill({"trails": memory.trails, "heads": memory.heads}, saved)

@@ -87,9 +87,7 @@ class Rewinder:
         taken = model.run(side, memory, steps, 1)
         memory.heads[:] = 0
         side.take_episodes()
-        return Try(
-            memory.trails[0, :taken].copy(), bool(side.last.terminated[0, 0]), side.last.reached[0, 0].copy()
-        )
+        return Try(memory.trails[0, :taken].copy(), bool(side.last.terminated[0, 0]), side.last.reached[0, 0].copy())
 
     def _learn(self, attempt: Try) -> float:
         memory, moves = self.model.memory, len(attempt.moves)

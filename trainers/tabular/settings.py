@@ -23,20 +23,15 @@ class QLearningSettings(Options):
     bin_widths: tuple[float, ...] | None = option(None, "The width of a bin along each axis", 1e-12)
     bin_low: tuple[float | None, ...] | None = option(None, "Clip each axis here, in place of its bound")
     bin_high: tuple[float | None, ...] | None = option(None, "Likewise above")
-    gate: tuple[int, int, float] | None = option(
-        None, "(i, j, x): axis i counts only while axis j is at most x"
-    )
+    gate: tuple[int, int, float] | None = option(None, "(i, j, x): axis i counts only while axis j is at most x")
 
     update: Literal["step", "sweep", "ending"] = option(
-        "step",
-        "Update at each step; sweep back over each episode; or only over the last moves of a terminated one",
+        "step", "Update at each step; sweep back over each episode; or only over the last moves of a terminated one"
     )
     sweep_length: int = option(100_000, "Most moves in a sweep; a longer episode is swept in parts", 1, 10**7)
     blame_moves: int = option(1, "In a sweep, a termination's reward goes to this many last moves", 1, 10**7)
     blame_action: int | None = option(None, "And to the last use of this action, counted from 0", 0)
-    restart_every: int | None = option(
-        None, "Abandon an episode of this many steps, to practise openings", 1, 10**18
-    )
+    restart_every: int | None = option(None, "Abandon an episode of this many steps, to practise openings", 1, 10**18)
 
     rewind: int = option(0, "After a termination, go back this many steps and try again", 0, 100_000)
     resume_score: float | None = option(None, "But only if the episode's score, or else return, reached this")

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ[threads] = "1"  # The tests run side by side, one a core.
+
+
+@pytest.fixture
+def data_file():
+    def find(name):
+        path = Path(os.environ.get("PENTATHLON_DATA", "")) / name
+        if not path.is_file():
+            pytest.skip(f"{name} is not in the folder named by PENTATHLON_DATA")
+        return path
+
+    return find

@@ -1,0 +1,26 @@
+"""A released id never changes its behaviour. If one of these fails, undo the change or raise the id's version."""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+from pentathlon.envs import make_batch
+from tests.support import GAME_IDS, PROBLEM_IDS, options
+
+GOLDEN = {}
+
+
+def digest(env_id):
+    batch, total = make_batch(env_id, 4, **options(env_id)), hashlib.sha256()
+    batch.reset(seed=0)
+    places = np.arange(np.prod(batch.action_space.shape)).reshape(batch.action_space.shape)
+    for step in range(300):
+        for array in batch.step((step**2 + 3 * places + step // 7) % 11 % batch.problem.action_space.n)[:4]:
+            total.update(np.rint(array * 1024.0).astype("<i8").tobytes())
+    return total.hexdigest()[:16]
+
+
+@pytest.mark.parametrize("env_id", PROBLEM_IDS + GAME_IDS)
+def test_the_trajectory_is_the_released_one(env_id):
+    assert digest(env_id) == GOLDEN[env_id]

@@ -1,0 +1,85 @@
+"""What the tests that run over the whole registry share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pettingzoo
+
+from pentathlon.registry import GAMES, PROBLEMS
+
+ROOT = Path(__file__).parents[1]
+PROBLEM_IDS, GAME_IDS = list(PROBLEMS), list(GAMES)
+
+OPTIONS = {
+    # What an id needs to be made at all, or to end some episodes within a short test.
+    "Seeker-v0": {"size": 5, "n_walls": 3, "max_cycles": 30},
+    "Hider-v0": {"size": 5, "n_walls": 3, "max_cycles": 30},
+    "HideAndSeek-v0": {"size": 5, "n_walls": 3, "n_hiders": 2, "max_cycles": 30},
+}
+
+
+def options(env_id, **more):
+    return OPTIONS.get(env_id, {}) | more
+
+
+def make(env_id, **more):
+    return gymnasium.make(env_id, **options(env_id, **more))
+
+
+def make_game(env_id, kind="parallel", **more):
+    return pettingzoo.make(kind, env_id, **options(env_id, **more))
+
+
+def draws(space, count, seed=0):
+    space.seed(seed)
+    return [space.sample() for _ in range(count)]
+
+
+def play(env, actions):
+    """Everything that a single environment returns, with a reset after each episode."""
+    returned = []
+    for action in actions:
+        returned.append(env.step(action))
+        if returned[-1][2] or returned[-1][3]:
+            returned.append(env.reset())
+    return returned
+
+
+def play_game(env, steps, seed=0):
+    generator, returned = np.random.default_rng(seed), []
+    for _ in range(steps):
+        drawn = {agent: generator.integers(env.action_space(agent).n) for agent in env.possible_agents}
+        returned.append(env.step({agent: drawn[agent] for agent in env.agents}))
+        if not env.agents:
+            returned.append(env.reset())
+    return returned
+
+
+def arrays_in(value):
+    if isinstance(value, np.ndarray):
+        yield value
+    elif isinstance(value, dict | tuple | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from arrays_in(item)
+
+
+def assert_no_shared_memory(returned):
+    for earlier, later in zip(returned, returned[1:], strict=False):  # noqa: RUF007
+        assert not any(np.shares_memory(one, other) for one in arrays_in(earlier) for other in arrays_in(later))
+
+
+def python(code, cwd=None, **variables):
+    """What a new interpreter prints."""
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=cwd, env=os.environ | variables, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+class Opaque(gymnasium.Wrapper):
+    """Changes nothing, but a trainer cannot know that, and so must step it from Python."""

@@ -1,0 +1,236 @@
+"""What every trainer promises. A new trainer must add a case here, or the first test fails."""
+
+import _thread
+import csv
+import random
+import zipfile
+from typing import NamedTuple
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_equal
+from stable_baselines3.common import callbacks as sb3_callbacks
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
+
+from pentathlon.registry import GAMES
+from pentathlon.trainers import Callback, SaveEvery, StopAfter, Totals, checkpoint, evaluate, load
+from pentathlon.trainers.catalogue import TRAINERS, trainer_class
+from pentathlon.trainers.compiled import KernelTrainer
+from tests.support import GAME_IDS, PROBLEM_IDS, Opaque, make, make_game, options
+
+TINY_NETWORK = {"encoder": 8, "lstm": 8, "head": 8, "buffer_size": 400, "batch_size": 4, "sequence_length": 3}
+TINY = TINY_NETWORK | {"learning_starts": 20, "train_every": 24, "target_every": 70, "prioritized": True}
+
+
+class Case(NamedTuple):
+    algo: str
+    env_id: str
+    settings: dict = {}
+    steps: int = 333
+
+    def new(self, env=None, seed=0, **more):
+        made = {"env": self.env_id, "env_kwargs": options(self.env_id)} if env is None else {"env": env}
+        return trainer_class(self.algo)(**made, seed=seed, **self.settings | more)
+
+
+CASES = [
+    Case("random", "CandyBandit-v0"),
+    Case("random", "HideAndSeek-v0"),
+    Case("epsilon-greedy", "CandyBandit-v0", {"decay": 0.9}),
+    Case("ucb", "CandyBandit-v0", {"index": "kl"}),
+    Case("thompson", "CandyBandit-v0"),
+    Case("horizon-index", "CandyBandit-v0", {"horizon": 666}),
+    Case("q-learning", "FlapPyBird-v0", {"epsilon": 0.01, "restart_every": 120, "resume_score": 0, "horizon": 1}, 5000),
+    Case("drqn", "Seeker-v0", TINY | {"n_envs": 4}),
+    Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 4, "past_share": 0.5, "snapshot_every": 50}),
+]
+BASELINES = [Case(algo, "Seeker-v0", {"n_envs": 2, "n_steps": 16, "width": 8}, 64) for algo in ("ppo", "recurrent-ppo")]
+SINGLE = [case for case in CASES if case.env_id not in GAMES]
+COMPILED = [case for case in SINGLE if issubclass(trainer_class(case.algo), KernelTrainer)]
+
+
+def over(cases):
+    return pytest.mark.parametrize("case", cases, ids=[f"{case.algo}-{case.env_id}" for case in cases])
+
+
+def stored(model, path, only=""):
+    model.save(path)
+    return {
+        name: array.tolist() if array.dtype.names else array
+        for name, array in checkpoint.read(path)[1].items()
+        if name.startswith(only)
+    }
+
+
+def test_every_trainer_has_a_case():
+    assert {case.algo for case in CASES + BASELINES} == set(TRAINERS)
+
+
+@over(CASES)
+def test_a_seed_fixes_the_run_and_no_global_generator_is_touched(case, tmp_path):
+    def global_states():
+        return random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()  # noqa: NPY002
+
+    before = global_states()
+    first, again, other = (stored(case.new(seed=seed).learn(case.steps), tmp_path / "m") for seed in (1, 1, 2))
+    assert_equal(first, again)
+    with pytest.raises(AssertionError):
+        assert_equal(first, other)
+    assert_equal(before, global_states())
+
+
+@over(CASES)
+def test_saving_loading_and_evaluating_in_between_change_nothing(case, tmp_path):
+    half = case.new().learn(case.steps)
+    half.save(tmp_path / "half")
+    resumed = load(tmp_path / "half").learn(case.steps, reset_num_timesteps=False)
+    whole = case.new().learn(2 * case.steps)
+    assert_equal(stored(resumed, tmp_path / "m"), stored(whole, tmp_path / "m"))
+    assert (resumed.num_timesteps, resumed.episodes_trained) == (whole.num_timesteps, whole.episodes_trained)
+    assert {name.rpartition(".")[2] for name in zipfile.ZipFile(tmp_path / "half.zip").namelist()} == {"json", "npy"}
+
+    half.get_env().reset(seed=99)
+    assert_equal(stored(half.learn(case.steps), tmp_path / "m"), stored(whole, tmp_path / "m"))
+    assert half.num_timesteps < half.steps_trained == whole.steps_trained
+
+
+@over(COMPILED)
+def test_the_compiled_loop_equals_stepping_from_python(case, tmp_path):
+    totals = [Totals(), Totals()]
+    fast = case.new(make(case.env_id)).learn(case.steps, totals[0])
+    slow = case.new(Opaque(make(case.env_id))).learn(case.steps, totals[1])
+    assert (fast.task.compiles, slow.task.compiles) == (True, False)
+    learned = stored(slow, tmp_path / "m", "model/")
+    assert_equal({name: stored(fast, tmp_path / "m")[name] for name in learned}, learned)
+    assert totals[0].sums == pytest.approx(totals[1].sums)
+    results = [evaluate(fast, env, 9, max_steps=80).episodes for env in (make(case.env_id),)]
+    results.append(evaluate(slow, Opaque(make(case.env_id)), 9, max_steps=80).episodes)
+    assert_equal(*results)
+
+
+@over(SINGLE)
+def test_a_wrapper_is_never_bypassed(case):
+    totals = Totals()
+    case.new(gymnasium.wrappers.TransformReward(make(case.env_id), lambda _: 7.0)).learn(case.steps, totals)
+    assert totals.sums["return"] == 7 * totals.sums["length"] > 0
+
+
+@pytest.mark.parametrize("mode", gymnasium.vector.AutoresetMode)
+@over([case for case in SINGLE if case.algo in ("thompson", "drqn")])
+def test_a_batch_in_any_mode_gives_only_real_steps(case, mode):
+    env = gymnasium.make_vec(
+        case.env_id,
+        3,
+        "sync",
+        {"autoreset_mode": mode},
+        [lambda one: gymnasium.wrappers.TransformReward(one, lambda _: 1.0)],
+        **options(case.env_id),
+    )
+    totals = Totals()
+    model = case.new(env).learn(case.steps, totals)
+    assert totals.sums["return"] == totals.sums["length"] == model.steps_trained - model.rollout.lengths.sum()
+    if case.algo == "thompson":
+        assert set(model.means[model.pulls > 0]) == {1}
+
+
+@over(SINGLE + BASELINES)
+def test_predict_takes_one_observation_or_many_and_survives_a_save(case, tmp_path):
+    model = case.new().learn(case.steps)
+    model.save(tmp_path / "m", resumable=False)
+    model.observation_space.seed(0)
+    observations = np.array([model.observation_space.sample() for _ in range(5)])
+    actions, _ = model.predict(observations, deterministic=True)
+    assert actions.shape == (5,)
+    assert_equal(type(model).load(tmp_path / "m").predict(observations, deterministic=True)[0], actions)
+    action, _ = model.predict(observations[0], deterministic=True)
+    assert np.shape(action) == ()
+    assert action in model.action_space
+    assert case.algo == "random" or action == actions[0]
+    for bad in (np.zeros((2, 3, 5, 7)), np.full(model.observation_space.shape, np.nan)):
+        with pytest.raises(ValueError, match="observation"):
+            model.predict(bad)
+
+
+@over([case for case in CASES if case.env_id in GAMES])
+def test_a_games_trainer_speaks_in_dictionaries_and_trains_through_them(case):
+    env = make_game(case.env_id)
+    plain = {"past_share": 0.0} if case.algo == "self-play" else {}
+    model = case.new(env, **plain).learn(case.steps)
+    observations = env.reset(seed=0)[0]
+    actions, _ = model.predict(observations)
+    assert list(actions) == env.agents
+    env.step(actions)
+    assert model.policy(env.agents[0]).predict(observations[env.agents[0]])[0] in env.action_space(env.agents[0])
+
+
+@pytest.mark.parametrize("env_id", PROBLEM_IDS + GAME_IDS)
+def test_the_random_agent_plays_everything(env_id):
+    model = Case("random", env_id).new(make_game(env_id) if env_id in GAMES else Opaque(make(env_id)))
+    assert model.learn(200).episodes_trained > 0
+
+
+@over(CASES + BASELINES)
+def test_ctrl_c_stops_training_and_leaves_it_resumable(case, tmp_path):
+    class Press(Callback):
+        def on_step(self, model):
+            _thread.interrupt_main()
+
+    model = case.new()
+    with pytest.raises(KeyboardInterrupt):
+        model.learn(10**12, Press(every=10))
+    assert 10 <= model.steps_trained <= 64
+    model.learn(case.steps - model.steps_trained)
+    if case in CASES:
+        assert_equal(stored(model, tmp_path / "m"), stored(case.new().learn(case.steps), tmp_path / "m"))
+
+
+@over(CASES + BASELINES)
+def test_logs_hold_the_episodes_that_were_played(case, tmp_path):
+    totals = Totals()
+    model = case.new(log_dir=tmp_path, log_every=50).learn(case.steps, totals, progress_bar=True)
+    with (tmp_path / "progress.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    episodes = np.diff([int(row["episodes"]) for row in rows], prepend=0)
+    assert int(rows[-1]["step"]) == model.steps_trained
+    assert episodes @ [float(row.get("length") or 0) for row in rows] == pytest.approx(totals.sums["length"])
+    with pytest.raises(FileExistsError, match="another run"):
+        case.new(log_dir=tmp_path).learn(10)
+
+
+@pytest.mark.filterwarnings("ignore:Training and eval env are not of the same type")
+@over(SINGLE)
+def test_stable_baselines_tools_work(case, tmp_path):
+    step_by_step = {"rewind": 0} if case.algo == "q-learning" else {}
+    model, judge = case.new(make(case.env_id), **step_by_step), Monitor(make(case.env_id))
+    judging = sb3_callbacks.EvalCallback(judge, eval_freq=50, n_eval_episodes=2, best_model_save_path=str(tmp_path))
+    model.learn(100, sb3_callbacks.CallbackList([judging, sb3_callbacks.CheckpointCallback(40, str(tmp_path))]))
+    saved = {path.stem: load(path).num_timesteps for path in tmp_path.iterdir()}
+    assert saved.pop("best_model") in (50, 100)
+    assert saved == {"rl_model_40_steps": 40, "rl_model_80_steps": 80}
+    assert len(evaluate_policy(model, judge, 3, return_episode_rewards=True)[0]) == 3
+    before = model.episodes_trained
+    assert model.learn(10**6, sb3_callbacks.StopTrainingOnMaxEpisodes(2)).episodes_trained == before + 2
+
+
+def test_our_callbacks_keep_their_appointments(tmp_path):
+    model = CASES[0].new(tensorboard_log=tmp_path / "board")
+    model.learn(10**9, [SaveEvery(tmp_path / "at_{step}", 30_000), StopAfter(episodes=70_001)])
+    assert model.steps_trained == 70_001
+    assert sorted(path.name for path in tmp_path.glob("*.zip")) == ["at_30000.zip", "at_60000.zip"]
+    assert b"regret" in next((tmp_path / "board").iterdir()).read_bytes()
+
+
+@over([case for case in SINGLE if case.algo in ("thompson", "drqn")])
+def test_a_foreign_environment_is_passed_again_and_its_nan_is_refused(case, tmp_path):
+    model = case.new(Opaque(make(case.env_id))).learn(50)
+    model.save(tmp_path / "m")
+    with pytest.raises(ValueError, match="pass env="):
+        load(tmp_path / "m").learn(1)
+    with pytest.raises(ValueError, match="the model needs"):
+        load(tmp_path / "m", env="CartPole-v1")
+    assert load(tmp_path / "m", env=Opaque(make(case.env_id))).learn(10).steps_trained == 60
+    with pytest.raises(ValueError, match="NaN"):
+        case.new(gymnasium.wrappers.TransformReward(make(case.env_id), lambda _: np.nan)).learn(5)

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_equal
+
+from pentathlon.streams import new_stream
+from pentathlon.trainers import DRQN
+from pentathlon.trainers.deep.replay import SequenceReplay
+from pentathlon.trainers.deep.settings import DRQNSettings
+
+
+def filled(steps, **settings):
+    """Two players' episodes. An observation is (episode, age + 1, length, terminates); a reward is its age + 1."""
+    replay, generator = SequenceReplay(DRQNSettings(gamma=0.5, **settings), 2, 4, 2), np.random.default_rng(0)
+    seen, episodes = np.zeros((2, 4), np.float32), 0
+    for _ in range(steps):
+        for row in np.flatnonzero(seen[:, 1] == seen[:, 2] + (seen[:, 0] > 0)):
+            episodes += 1
+            seen[row] = episodes, 1, generator.integers(1, 20), generator.integers(2)
+        reached = seen + np.float32([0, 1, 0, 0])
+        over, terminates = seen[:, 1] == seen[:, 2], seen[:, 3] == 1
+        moves = (
+            seen,
+            seen[:, 1].astype(int) % 3,
+            seen[:, 1].astype(float),
+            reached,
+            over & terminates,
+            over & ~terminates,
+        )
+        replay.add((*moves, np.ones(2, bool)), seen[:, :2].copy())
+        seen = reached
+    return replay
+
+
+@pytest.mark.parametrize(("length", "burn_in", "n_steps"), [(1, 0, 1), (4, 0, 3), (4, 2, 2), (3, 7, 5)])
+def test_sequences_stay_in_their_episode_with_the_right_returns_after_the_ring_wraps(length, burn_in, n_steps):
+    replay = filled(777, buffer_size=200, batch_size=300, sequence_length=length, burn_in=burn_in, n_steps=n_steps)
+    batch = replay.sample(new_stream(0)[0])
+    observations = replay.observations(batch.items, np.zeros_like(batch.items), replay.span)
+    learned_in = {}
+    assert batch.mask.any(axis=0).all()
+    for step, column in np.argwhere(batch.mask):
+        episode, age, last, terminates = observations[step, column]
+        first = observations[0, column]
+        ahead = int(min(n_steps, last - age + 1))
+        assert (episode, age) == (first[0], first[1] + step)
+        assert_equal(batch.states[column], first[:2] * (first[1] > 1))
+        assert batch.actions[step, column] == age % 3
+        assert batch.returns[step, column] == sum((age + later) * 0.5**later for later in range(ahead))
+        assert_equal(observations[batch.bootstrap_at[step, column], column, :2], [episode, age + ahead])
+        assert batch.discounts[step, column] == (0 if terminates and age + ahead > last else 0.5**ahead)
+        assert learned_in.setdefault((episode, age, last), batch.items[column]) == batch.items[column]
+    middle = np.median([episode for episode, _, _ in learned_in]) // 1
+    ages = {(age, last) for episode, age, last in learned_in if episode == middle}
+    assert len(ages) == max(ages)[1]
+
+
+def test_windows_are_padded_with_zeros_before_the_episode():
+    replay = filled(777, buffer_size=200, batch_size=300, window=6, n_steps=1)
+    items = replay.sample(new_stream(0)[0]).items
+    for window in replay.observations(items, np.full_like(items, -5), 6).swapaxes(0, 1):
+        ages = np.maximum(window[-1, 1] + np.arange(-5, 1), 0)
+        assert_equal(window[:, :2], np.stack([window[-1, 0] * (ages > 0), ages], axis=1))
+
+
+def test_prioritised_sampling_and_its_weights_follow_the_formula():
+    alpha, beta = 0.7, 0.5
+    settings = {"priority_alpha": alpha, "priority_beta": beta, "batch_size": 4000}
+    replay, stream = filled(10, buffer_size=200, sequence_length=1, n_steps=1, **settings), new_stream(0)[0]
+    batch = replay.sample(stream)
+    items = np.unique(batch.items)
+    assert_equal(batch.weights, 1)
+    replay.reprioritize(batch, -(batch.items[None] % 7).astype(np.float32))
+    chances = (items % 7 + 1e-3) ** alpha / ((items % 7 + 1e-3) ** alpha).sum()
+    batch = replay.sample(stream)
+    assert_allclose((batch.items == items[:, None]).mean(axis=1), chances, atol=1e-3)
+    weights = (len(items) * chances[np.searchsorted(items, batch.items)]) ** -beta
+    assert_allclose(batch.weights, weights / weights.max(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("preset", [None, "original"])
+def test_a_transition_takes_under_a_kilobyte(preset):
+    model = DRQN("MlpLstmPolicy", "Seeker-v0", preset=preset)
+    assert sum(array.nbytes for array in model.learners[""].replay.rings) / model.settings.buffer_size < 1000
