@@ -97,11 +97,13 @@ def literal(text: str) -> Any:
             return text
 
 
-def _plain(value: object) -> object:
+def _plain(value: Any) -> object:
     if isinstance(value, Options):
         return {name: _plain(getattr(value, name)) for name in _hints(type(value))}
-    if isinstance(value, tuple | list):
+    if type(value) in (tuple, list):  # A NamedTuple may be a custom part.
         return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if value is None or isinstance(value, str | int | float):

@@ -61,6 +61,11 @@ class Problem:
     reward_range: tuple[float, float] | None = None
     render_fps = 30
 
+    layout: Any = None
+    """JSON for whatever a state's indexes depend on, such as a board's size. `set_state` refuses another."""
+    encoding: dict[str, Any] | None = None
+    """JSON for how observations were derived from data. A model hands it back as the option `encoding`."""
+
     before_step: Callable[[Array], None] | None = None
     """Python to run on all the state records before each step. It rules out the compiled loops."""
     memory: Any = None

@@ -29,6 +29,7 @@ class State(NamedTuple):
     """A snapshot from `get_state`, the random streams included."""
 
     records: Array
+    layout: Any = None
     memory: Any = None
 
 
@@ -82,6 +83,11 @@ class Simulation:
         self._constants = self.problem.constants
         self._display: Display | None = None
         self._info_views = {key: self._field(name) for key, name in self.problem.info.items()}
+
+    @property
+    def feature_names(self) -> list[str]:
+        """What each place of an observation is, for a problem that names them."""
+        return list(getattr(self.problem, "feature_names", ()))
 
     def _field(self, name: str) -> Array:
         """A live view of one field of all the records."""
@@ -147,12 +153,12 @@ class Simulation:
     def get_state(self) -> State:
         """A snapshot from which `set_state` continues identically, here or on a twin of this environment."""
         self._require_reset()
-        return State(self.states.copy(), copy.deepcopy(self.problem.memory))
+        return State(self.states.copy(), self.problem.layout, copy.deepcopy(self.problem.memory))
 
     def set_state(self, state: State) -> None:
         """Go back, or forward, to a snapshot."""
-        records = getattr(state, "records", None)
-        if not isinstance(records, np.ndarray) or records.dtype != self.states.dtype:
+        records = state.records if isinstance(state, State) else None
+        if records is None or records.dtype != self.states.dtype or state.layout != self.problem.layout:
             raise ValueError("the state must come from get_state() of an environment with the same options")
         if records.shape != self.states.shape:
             raise ValueError(f"the state holds {records.size} copies, not {len(self.states)}")

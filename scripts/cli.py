@@ -49,21 +49,23 @@ def train(
     out: Out = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the id's latest")] = False,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Log for TensorBoard too")] = False,
+    decisions: Annotated[bool, Option("--decisions", help="Log each context, action, propensity and reward")] = False,
 ) -> None:
     """Train a model. Any option or setting that `pentathlon list ID` shows can be added as a flag."""
     from pentathlon.scripts import runs
 
     budget = runs.budget(steps, episodes, seconds)
+    logs = ["tensorboard_log"] * tensorboard + ["decision_log"] * decisions
     if resume:
         folder = out or runs.latest_folder(f"{env_id}-{algo or defaults_for(env_id).algo}")
         asked = runs.new_plan(env_id, algo, seed, settings, context.args, resuming=folder)
         plan = dataclasses.replace(asked, **budget)
-        model = runs.resume(plan, folder, preset, tensorboard)
+        model = runs.resume(plan, folder, preset, logs)
     else:
         plan = dataclasses.replace(runs.new_plan(env_id, algo, seed, settings, context.args), **budget)
         folder = runs.new_folder(out, f"{env_id}-{plan.algo}")
-        model = runs.start(plan, folder, preset, tensorboard)
-    runs.train(model, plan, folder, seconds)
+        model = runs.start(plan, folder, preset, logs)
+    runs.train(model, plan, folder, print, seconds)
     print(f"Trained for {model.steps_trained:,} steps in {model.seconds_trained:,.1f} s. The run is in {folder}")
 
 
@@ -72,6 +74,7 @@ def eval_(
     context: Context, subject: Subject, episodes: Count = None, max_steps: MaxSteps = MAX_STEPS, seed: Seed = 0
 ) -> None:
     """Evaluate a model: means with 95% intervals. Flags can change the environment's options."""
+    from pentathlon.scripts import tables
     from pentathlon.scripts.subjects import open_subject
     from pentathlon.trainers import evaluate
 
@@ -79,8 +82,30 @@ def eval_(
     episodes = episodes or defaults_for(env_id).episodes
     result = evaluate(model, env_id, episodes, seed=seed, max_steps=max_steps, env_kwargs=options)
     print(f"{env_id}, {episodes:,} episodes\n{result!r}")
-    if result.capped:
+    if options.get("encoding"):
+        print(tables.describe(*tables.confusion_table(model, env_id, options), options["split"]))
+    elif result.capped:
         print(f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones")
+
+
+@app.command()
+def score(
+    subject: Subject,
+    data: Annotated[Path, Argument(metavar="FILE", help="A CSV file with the columns that the model was trained on")],
+    out: Annotated[Path | None, Option(help="By default FILE-scored.csv")] = None,
+) -> None:
+    """Add the best action, and each action's expected reward, to every row of a table."""
+    from pentathlon.scripts import tables
+    from pentathlon.trainers import load
+    from pentathlon.trainers.contextual.base import ContextualTrainer
+
+    model, out = load(subject), out or data.with_name(f"{data.stem}-scored.csv")
+    if not isinstance(model, ContextualTrainer):
+        raise ValueError(f"a {type(model).__name__} model cannot score a table")
+    if out.exists():
+        raise FileExistsError(f"{out} exists: choose another --out")
+    tables.export(scored := model.score(data), out)
+    print(f"Scored {len(scored):,} rows. They are in {out}")
 
 
 @app.command(context_settings=_EXTRA_FLAGS)

@@ -1,6 +1,6 @@
 """What the command line does for each id when it is given nothing else."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pentathlon.registry import GAMES
 
@@ -12,10 +12,15 @@ class Defaults(NamedTuple):
     """Of an evaluation."""
     metric: str = "return"
     """What `tune` maximises."""
+    options: dict[str, Any] = {}
 
 
+_TABLE = Defaults("linucb", 20_000, episodes=20_000, options={"split": "train"})
 _DEFAULTS = {
     "CandyBandit-v0": Defaults("horizon-index", 2000, episodes=2000),
+    "TelcoChurn-v0": _TABLE,
+    "SyntheticChurn-v0": _TABLE,
+    "TableBandit-v0": _TABLE,
     "FlapPyBird-v0": Defaults("q-learning", 300_000_000, episodes=25, metric="score"),
     "HideAndSeek-v0": Defaults("self-play", 2_000_000, episodes=500, metric="seeker/return"),
     "Seeker-v0": Defaults("drqn", 1_000_000, episodes=500),

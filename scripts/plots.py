@@ -54,10 +54,18 @@ def read_progress(folder: Path) -> pd.DataFrame:
     return log[log["step"] < next_lowest]
 
 
-def plot_run(model: Trainer[Any], folder: Path) -> Path:
-    log = read_progress(folder)
-    figure = _bandit_figure(log, model.pulls) if isinstance(model, BanditTrainer) else _curves(log)
-    return save_figure(figure, folder / "learning.png")
+def run_figure(model: Trainer[Any], log: pd.DataFrame) -> Figure:
+    return _bandit_figure(log, model.pulls) if isinstance(model, BanditTrainer) else _curves(log)
+
+
+def _running_total(log: pd.DataFrame, name: str) -> "pd.Series[float]":
+    return (log[name] * np.diff(log["episodes"], prepend=0)).cumsum()
+
+
+def running_reward(axes: Axes, log: pd.DataFrame) -> None:
+    if "return" in log:
+        axes.plot(log["step"], _running_total(log, "return") / log["step"])
+    count_along_x(axes, "steps")
 
 
 def _curves(log: pd.DataFrame) -> Figure:
@@ -81,14 +89,11 @@ def _curves(log: pd.DataFrame) -> Figure:
 def _bandit_figure(log: pd.DataFrame, pulls: Array) -> Figure:
     has_regret = "regret" in log
     figure, axes = panels(["running average reward", "pulls per machine", "cumulative regret"][: 2 + has_regret])
-    episodes = np.diff(log["episodes"], prepend=0)
-    if "return" in log:
-        axes[0].plot(log["step"], (log["return"] * episodes).cumsum() / log["step"])
-    count_along_x(axes[0], "pulls")
+    running_reward(axes[0], log)
     axes[1].stairs(pulls, np.arange(len(pulls) + 1) - 0.5, fill=True)
     axes[1].set(xlabel="machine", yscale="symlog")
     axes[1].locator_params(axis="x", integer=True)
     if has_regret:
-        axes[2].plot(log["step"], (log["regret"] * episodes).cumsum())
-        count_along_x(axes[2], "pulls")
+        axes[2].plot(log["step"], _running_total(log, "regret"))
+        count_along_x(axes[2], "steps")
     return figure

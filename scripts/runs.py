@@ -6,7 +6,7 @@ import json
 import re
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,15 @@ import gymnasium
 
 from pentathlon.files import replacing
 from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.scripts import tables
 from pentathlon.scripts.defaults import defaults_for
 from pentathlon.scripts.flags import config_of, split_flags
 from pentathlon.scripts.machine import describe_machine
-from pentathlon.scripts.plots import plot_run
+from pentathlon.scripts.plots import read_progress, run_figure, save_figure
 from pentathlon.scripts.timing import UNLIMITED
 from pentathlon.trainers import Callback, StopAfter, Trainer, load
 from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.contextual.base import ContextualTrainer
 from pentathlon.trainers.task import make_env
 
 RUNS = Path("runs")
@@ -125,31 +127,37 @@ def new_plan(
         given.get("seed", 0) if seed is None else seed,
         given.get("steps", defaults.steps),
         given.get("episodes"),
-        given.get("options", {}) | options,
+        defaults.options | given.get("options", {}) | options,
         given.get("settings", {}) | settings,
     )
     asked = json.loads(json.dumps(dataclasses.asdict(plan)))
+    if earlier and env_id in PROBLEMS | GAMES:
+        asked["options"] = config_of(env_id).from_mapping(plan.options).to_json()[0]
     if changed := [key for key, value in earlier.items() if asked[key] != value]:
         raise ValueError(f"a resumed run keeps its {changed[0]}: leave that out, or start a new run")
     return plan
 
 
-def _logging(folder: Path, tensorboard: bool) -> dict[str, Any]:
-    return {"log_dir": folder, "tensorboard_log": folder / "tensorboard" if tensorboard else None}
+def _logging(plan: Plan, folder: Path, logs: Collection[str]) -> dict[str, Any]:
+    """The arguments for the logs that are asked for, or that the folder has already begun."""
+    if "decision_log" in logs and not issubclass(trainer_class(plan.algo), ContextualTrainer):
+        raise ValueError(f"{plan.algo} keeps no log of decisions: --decisions needs a contextual trainer")
+    paths = {"tensorboard_log": folder / "tensorboard", "decision_log": folder / "decisions.csv"}
+    return {"log_dir": folder} | {name: path for name, path in paths.items() if name in logs or path.exists()}
 
 
-def start(plan: Plan, folder: Path, preset: str | None = None, tensorboard: bool = False) -> Trainer[Any]:
-    trainer, logging = trainer_class(plan.algo), _logging(folder, tensorboard)
+def start(plan: Plan, folder: Path, preset: str | None = None, logs: Collection[str] = ()) -> Trainer[Any]:
+    trainer, logging = trainer_class(plan.algo), _logging(plan, folder, logs)
     trainer.Settings.check_names(plan.settings)
     return trainer(env=plan.id, seed=plan.seed, preset=preset, env_kwargs=plan.options, **logging, **plan.settings)
 
 
-def resume(plan: Plan, folder: Path, preset: str | None, tensorboard: bool) -> Trainer[Any]:
+def resume(plan: Plan, folder: Path, preset: str | None, logs: Collection[str]) -> Trainer[Any]:
     ours = plan.id in PROBLEMS | GAMES
     if not ours and plan.id not in gymnasium.registry:  # A name from a file must never cause an import.
         raise ValueError(f"{plan.id} is not registered: resume it from Python, with load(path, env=...)")
     env = None if ours else make_env(plan.id, plan.settings.get("n_envs", 1), **plan.options)
-    model = load(folder, env, **_logging(folder, tensorboard))
+    model = load(folder, env, **_logging(plan, folder, logs))
     if preset is not None and dataclasses.replace(model.settings, **model.preset(preset)) != model.settings:
         raise ValueError(f"a resumed run keeps its settings, which are not those of {preset}: leave --preset out")
     if model.steps_trained >= plan.steps or model.episodes_trained >= (plan.episodes or UNLIMITED):
@@ -182,18 +190,29 @@ class _Autosave(Callback):
         self._saved = time.monotonic()
 
 
-def train(model: Trainer[Any], plan: Plan, folder: Path, seconds: float | None = None, progress: bool = True) -> None:
+def train(
+    model: Trainer[Any], plan: Plan, folder: Path, report: Callable[[str], None], seconds: float | None = None
+) -> None:
     """Train to the end of the plan. The model is saved and plotted after Ctrl-C too."""
     callbacks = [_Autosave(plan, folder), StopAfter(plan.episodes, seconds)]
     try:
-        model.learn(max(plan.steps - model.steps_trained, 0), callbacks, progress, reset_num_timesteps=False)
+        model.learn(max(plan.steps - model.steps_trained, 0), callbacks, progress_bar=True, reset_num_timesteps=False)
     except KeyboardInterrupt:
-        _finish(model, folder)
+        _finish(model, folder, report)
         raise KeyboardInterrupt(f"the model is saved in {folder}; continue with --resume") from None
-    _finish(model, folder)
+    _finish(model, folder, report)
 
 
-def _finish(model: Trainer[Any], folder: Path) -> None:
+def _finish(model: Trainer[Any], folder: Path, report: Callable[[str], None]) -> None:
     model.save(folder / "model.zip")
-    if (folder / "progress.csv").exists():
-        plot_run(model, folder)
+    if not (folder / "progress.csv").exists():
+        return
+    log, recipe = read_progress(folder), model.task.recipe
+    if "encoding" not in recipe:
+        save_figure(run_figure(model, log), folder / "learning.png")
+        return
+    options = tables.held_out(recipe["options"])
+    confusion, reward = tables.confusion_table(model, recipe["id"], options)
+    save_figure(tables.figure(log, confusion, options["split"]), folder / "learning.png")
+    tables.export(confusion.reset_index(allow_duplicates=True), folder / "confusion.csv")
+    report(tables.describe(confusion, reward, options["split"]))

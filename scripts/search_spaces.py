@@ -28,12 +28,20 @@ _PPO = _DEEP | {
     "ent_coef": LogRange(1e-3, 3e-2),
     "layers": [1, 2],
 }
+_LINEAR = {"exploration": LogRange(0.03, 3), "ridge": LogRange(0.3, 1000)}
 
 SEARCH_SPACES: dict[str, dict[str, Any]] = {
     "epsilon-greedy": {"epsilon": LogRange(1e-3, 1), "decay": LogRange(0.3, 1)},
     "ucb": {"index": ["ucb1", "kl"], "exploration": LogRange(0.03, 3)},
     "thompson": {"posterior": ["auto", "gaussian"]},
     "horizon-index": {"exploration": LogRange(0.01, 3)},
+    "contextual": {
+        "oracle": ["linear", "online", "tree", "neural"],
+        "provider": ["batch", "sample"],
+        "decay": LogRange(0.99, 1),
+    },
+    "linucb": _LINEAR | {"link": ["identity", "logistic"]},
+    "linear-thompson": _LINEAR,
     "q-learning": {"alpha": LogRange(0.02, 1), "gamma": [0.9, 0.95, 0.99], "epsilon": [0.0, 0.1, 1.0]},
     "drqn": _DRQN,
     "self-play": _DRQN,

@@ -9,7 +9,8 @@ import gymnasium
 from pentathlon.registry import GAMES, PROBLEMS
 from pentathlon.scripts.flags import config_of, split_flags
 from pentathlon.scripts.runs import read_settings
-from pentathlon.trainers import load, pretrained
+from pentathlon.scripts.tables import held_out
+from pentathlon.trainers import Trainer, load, pretrained
 from pentathlon.trainers.checkpoint import zip_path
 
 
@@ -34,4 +35,9 @@ def open_subject(name: str, flags: Sequence[str] = ()) -> Subject:
             raise ValueError(f"the environment of {name} cannot be made from the file: use evaluate() in Python")
     else:
         raise FileNotFoundError(f"{name} is not a run folder, a checkpoint or an id (see pentathlon list)")
-    return Subject(model, env_id, options | split_flags(flags, config_of(env_id))[0])
+    changes = split_flags(flags, config_of(env_id))[0]
+    if isinstance(model, Trainer) and model.task.encoding_option():  # Every row of another file is held out.
+        options = (
+            options | {"split": "all"} if "data" in changes else held_out(options)
+        ) | model.task.encoding_option()
+    return Subject(model, env_id, options | changes)

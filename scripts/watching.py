@@ -35,13 +35,13 @@ def _frames(
         task = Task.of(env)
         rollout, player = rollout_for(task), Player(subject.model, task, None)
         rollout.start(derive(seed, "evaluation"), start)
-        one_step = task.native is not None and task.native.problem.one_step
+        problem = task.native.problem if task.native is not None else None
         for step in range(steps + 1):
-            lingers = rollout.ended[0] and not one_step
-            yield (env.render()[0] if mode == "rgb_array" else None, 1 if lingers else 1 / env.metadata["render_fps"])
+            lingers = rollout.ended[0] and not (problem and problem.one_step)
+            yield env.render()[0] if mode == "rgb_array" else None, 1 if lingers else 1 / env.metadata["render_fps"]
             if step == steps or (start and rollout.ended[0]):
                 return
-            for _ in range(2 if one_step and step else 1):
+            for _ in range(2 if rollout.ended[0] and problem and not problem.needs_reset else 1):  # Nothing to show.
                 player.act(rollout)
                 rollout.step()
 

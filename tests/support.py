@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 import pettingzoo
 
+from pentathlon.envs.churn.synthetic import draw_customers
 from pentathlon.registry import GAMES, PROBLEMS
 
 ROOT = Path(__file__).parents[1]
@@ -16,6 +17,9 @@ PROBLEM_IDS, GAME_IDS = list(PROBLEMS), list(GAMES)
 
 OPTIONS = {
     # What an id needs to be made at all, or to end some episodes within a short test.
+    "TelcoChurn-v0": {"data": draw_customers(60)[0].assign(Churn=["No", "No", "Yes"] * 20)},
+    "SyntheticChurn-v0": {"rows": 200},
+    "TableBandit-v0": {"data": ROOT / "tests" / "plans.csv", "target": "plan", "drop": "customer"},
     "Seeker-v0": {"size": 5, "n_walls": 3, "max_cycles": 30},
     "Hider-v0": {"size": 5, "n_walls": 3, "max_cycles": 30},
     "HideAndSeek-v0": {"size": 5, "n_walls": 3, "n_hiders": 2, "max_cycles": 30},

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from pentathlon.trainers.bandits.horizon_index import HorizonIndex as HorizonIndex
     from pentathlon.trainers.bandits.thompson import ThompsonSampling as ThompsonSampling
     from pentathlon.trainers.bandits.ucb import UCB as UCB
+    from pentathlon.trainers.contextual.bandit import ContextualBandit as ContextualBandit
+    from pentathlon.trainers.contextual.linear import LinearThompson as LinearThompson
+    from pentathlon.trainers.contextual.linear import LinUCB as LinUCB
     from pentathlon.trainers.deep.drqn import DRQN as DRQN
     from pentathlon.trainers.deep.self_play import SelfPlay as SelfPlay
     from pentathlon.trainers.random_agent import RandomAgent as RandomAgent

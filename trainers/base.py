@@ -210,7 +210,7 @@ class Trainer(ABC, Generic[S]):
             state, position = self._paused_at
             records = np.zeros_like(native.states)
             fill({"state": records, **self.rollout.position()}, {"state": state.records, **position})
-            native.set_state(State(records, state.memory))
+            native.set_state(State(records, native.problem.layout, state.memory))
         elif restart_foreign or not self._under_way:
             self._abandon_episodes()
             self.rollout.start(derive(self.seed, "environment", self.steps_trained))
@@ -266,7 +266,7 @@ class Trainer(ABC, Generic[S]):
                 raise ValueError(f"the checkpoint cannot hold {missing[0]}: pass {missing[0]}= to load")
             saved = task = Task.from_checkpoint(manifest["task"], under("spaces", arrays))
             if env is not None:
-                task = Task.of(make_env(env, saved.copies) if isinstance(env, str) else env)
+                task = Task.of(make_env(env, saved.copies, **saved.encoding_option()) if isinstance(env, str) else env)
                 task.require_spaces_of(saved)
             model = cls(env=task, **{"seed": manifest["seed"], **manifest["settings"], **changes})
             for name in _COUNTERS:

@@ -11,6 +11,7 @@ from pentathlon.kernel import Array
 from pentathlon.options import whole_number
 from pentathlon.registry import GAMES, PROBLEMS
 from pentathlon.streams import checked_seed, derive
+from pentathlon.trainers.base import Trainer
 from pentathlon.trainers.compiled import KernelTrainer
 from pentathlon.trainers.estimates import Estimate, estimate
 from pentathlon.trainers.rollout import Episodes, Rollout, rollout_for
@@ -65,11 +66,12 @@ def evaluate(
     if isinstance(env, str):
         batched = env in GAMES or (env in PROBLEMS and not compiled)
         cap = {"max_episode_steps": max_steps} if batched else {}
-        env = make_env(env, min(episodes, MOST_COPIES) if batched else 1, **{**cap, **(env_kwargs or {})})
+        encoding = model.task.encoding_option() if isinstance(model, Trainer) else {}
+        env = make_env(env, min(episodes, MOST_COPIES) if batched else 1, **{**cap, **(env_kwargs or {}), **encoding})
     elif env_kwargs or (max_steps is not None and not isinstance(env, gymnasium.Env)):
         raise ValueError("env_kwargs needs an id, and max_steps an id or a single environment")
     task = Task.of(env)
-    if isinstance(getattr(model, "task", None), Task):
+    if isinstance(model, Trainer):
         task.require_spaces_of(model.task)
     compiled = compiled and task.compiles
     if not compiled and max_steps is not None and isinstance(env, gymnasium.Env):

@@ -39,7 +39,7 @@ class History:
             slot = (length - steps) % self.size
             while self.records[slot]["elapsed"] != length - steps:  # Rewinding was switched on in mid-episode.
                 steps, slot = steps - 1, (slot + 1) % self.size
-            self.set_state(State(self.records[slot : slot + 1]))
+            self.set_state(State(self.records[slot : slot + 1], self._task.env.problem.layout))
             rollout.observations[...] = self._task.env.observe_all().reshape(rollout.observations.shape)
         return steps
 

@@ -6,6 +6,7 @@ import numbers
 from pathlib import Path
 from typing import Any
 
+from pentathlon.exports import as_text
 from pentathlon.extras import needs_extra
 from pentathlon.files import PathLike, replacing
 
@@ -34,7 +35,7 @@ class Logger:
     def dump(self, step: int = 0) -> None:
         row, self.name_to_value = self.name_to_value, {}
         if self.path is not None:
-            self._append(self.path, {"step": step, **{_as_text(key): value for key, value in row.items()}})
+            self._append(self.path, {"step": step, **{str(as_text(key)): value for key, value in row.items()}})
         if self._tensorboard is not None:
             for key, value in row.items():
                 self._tensorboard.add_scalar(key, value, step)
@@ -55,8 +56,3 @@ class Logger:
                 widened.writelines(line + b"," * len(new) + b"\r\n" for line in earlier)
         with path.open("a", newline="", encoding="utf-8") as file:
             csv.DictWriter(file, columns + new).writerow(row)
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

@@ -9,8 +9,8 @@ from typing import Any, Self
 import gymnasium
 import numpy as np
 import pettingzoo
-from gymnasium import spaces
-from gymnasium.vector import VectorEnv
+from gymnasium import ObservationWrapper, spaces
+from gymnasium.vector import VectorEnv, VectorObservationWrapper
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from pentathlon.envs.parallel import GameEnv
@@ -79,11 +79,19 @@ class Task:
         recipe = self.recipe
         if "options" not in recipe or recipe["custom"] or recipe["id"] not in PROBLEMS | GAMES:
             raise ValueError("the checkpoint cannot make this model's environment: pass env= to load")
+        options = recipe["options"] | self.encoding_option()
+        env: Any
         if "batch" in recipe:
-            return make_batch(recipe["id"], self.copies, **recipe["batch"], **recipe["options"])
-        if self.is_game:
-            return GameEnv(GAMES[recipe["id"]], **recipe["options"])
-        return gymnasium.make(recipe["id"], **recipe["options"])
+            env = make_batch(recipe["id"], self.copies, **recipe["batch"], **options)
+        else:
+            env = GameEnv(GAMES[recipe["id"]], **options) if self.is_game else gymnasium.make(recipe["id"], **options)
+        if env.problem.layout != recipe["layout"]:
+            raise ValueError("the environment's data have changed since the save: pass env= to load, to train on them")
+        return env
+
+    def encoding_option(self) -> dict[str, Any]:
+        """The option under which new data become features as the training data did."""
+        return {"encoding": self.recipe["encoding"]} if "encoding" in self.recipe else {}
 
     @property
     def native(self) -> Simulation | None:
@@ -126,6 +134,10 @@ class Task:
         """Refuse an environment that a model built for `other` could not play."""
         if self._outline() != other._outline():
             raise ValueError(f"the model needs {other._outline()}, but the environment has {self._outline()}")
+        if self.encoding_option() and other.encoding_option() not in ({}, self.encoding_option()):
+            raise ValueError(
+                "the table is scaled or coded unlike the model's own: make it with encoding=model.encoding"
+            )
 
     def _outline(self) -> str:
         return "; ".join(
@@ -161,14 +173,23 @@ def _agents_and_spaces(env: Any) -> tuple[list[str], dict[str, tuple[Space, spac
 
 
 def _recipe(env: Any) -> dict[str, Any]:
-    if not isinstance(env, Simulation):
-        core = env.unwrapped
-        return {"id": getattr(core, "env_id", None) or getattr(getattr(core, "spec", None), "id", None)}
-    options, custom = env.problem.config.to_json()
-    recipe = {"id": env.env_id, "options": options, "custom": custom}
+    core = env.unwrapped
+    if not isinstance(core, Simulation):
+        return {"id": getattr(getattr(core, "spec", None), "id", None)}
+    recipe: dict[str, Any] = {"id": core.env_id}
+    if core.problem.encoding is not None and _shows_observations_of(env, core):
+        recipe["encoding"] = core.problem.encoding
+    if env is core:
+        options, custom = core.problem.config.to_json()
+        recipe |= {"options": options, "custom": custom, "layout": core.problem.layout}
     if isinstance(env, ProblemVectorEnv):
         recipe["batch"] = {"autoreset_mode": env.autoreset_mode.value, "max_episode_steps": env.max_episode_steps}
     return recipe
+
+
+def _shows_observations_of(env: Any, core: Any) -> bool:
+    changers = ObservationWrapper, VectorObservationWrapper
+    return env is core or (not isinstance(env, changers) and _shows_observations_of(env.env, core))
 
 
 def as_rows(observation: Any, space: Space) -> tuple[Array, bool]:

@@ -43,6 +43,7 @@ class HideAndSeek(Game):
             table.shared,
             config.encode,
         )
+        self.layout = [config.size, config.n_seekers, config.n_hiders, config.radar_range]
         self.seats = capacity(len(self.agents), least=2)
         self.fields = fields(self.seats, capacity(grid.stride**2, least=512))
 

@@ -80,6 +80,7 @@ class _OneRole(Problem):
         super().__init__(config)
         self.game = game = HideAndSeek(config)
         self.observation_space, self.action_space = game.observation_space, game.action_space
+        self.layout = game.layout
         self.fields = [
             ("own_caught", np.float64),
             ("own_wall_hits", np.int64),

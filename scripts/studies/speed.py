@@ -26,6 +26,8 @@ class Peer(NamedTuple):
 CARTPOLE = Peer("CartPole-v1", partial(single, "CartPole-v1"))
 FLAPPY = Peer("flappy-bird-gymnasium", peers.flappy_bird_gymnasium, "flappy_bird_gymnasium")
 THOMPSON = Peer("MABWiser's Thompson", peers.mabwiser_thompson, "mabwiser")
+LINUCB = Peer("MABWiser's LinUCB", partial(peers.contextual, peers.MABWiserLinUCB), "mabwiser")
+WABBIT = Peer("Vowpal Wabbit", partial(peers.contextual, peers.VowpalWabbit, flags=""), "vowpalwabbit")
 IMPORTS = Peer("import gymnasium, pettingzoo", partial(launching, "import gymnasium, pettingzoo"))
 _FIRST_STEP = "import gymnasium; e = gymnasium.make('{}'); e.reset(); e.step(0)"
 FIRST_STEP = Peer("the same for CartPole-v1", partial(launching, _FIRST_STEP.format("CartPole-v1")))
@@ -37,8 +39,8 @@ def _vector_cartpole(copies: int) -> Peer:
 
 def _races() -> dict[str, tuple[Callable[[], Work], Peer]]:
     races: dict[str, tuple[Callable[[], Work], Peer]] = {}
-    for env_id, peer in (("FlapPyBird-v0", FLAPPY), ("CandyBandit-v0", CARTPOLE), ("Seeker-v0", CARTPOLE)):
-        races[f"{env_id}, make"] = partial(single, env_id), peer
+    for env_id in ("FlapPyBird-v0", "CandyBandit-v0", "SyntheticChurn-v0", "Seeker-v0"):
+        races[f"{env_id}, make"] = partial(single, env_id), FLAPPY if env_id == "FlapPyBird-v0" else CARTPOLE
         for copies in (64, 4096):
             races[f"{env_id}, make_vec × {copies:,}"] = (partial(batch, env_id, copies), _vector_cartpole(copies))
     return races | {
@@ -47,6 +49,9 @@ def _races() -> dict[str, tuple[Callable[[], Work], Peer]]:
         "QLearning.learn, FlapPyBird-v0": (partial(learning, "q-learning", "FlapPyBird-v0", 30_000_000), FLAPPY),
         "ThompsonSampling.learn": (partial(learning, "thompson", "CandyBandit-v0", 500_000), THOMPSON),
         "HorizonIndex.learn": (partial(learning, "horizon-index", "CandyBandit-v0", 500_000), THOMPSON),
+        "LinUCB.learn": (partial(learning, "linucb", "SyntheticChurn-v0", 100_000), WABBIT),
+        "LinUCB.learn, again": (partial(learning, "linucb", "SyntheticChurn-v0", 100_000), LINUCB),
+        "ContextualBandit.learn": (partial(learning, "contextual", "SyntheticChurn-v0", 8000), WABBIT),
     }
 
 

@@ -14,6 +14,7 @@ import pettingzoo
 
 from pentathlon.envs import make_batch
 from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.task import make_env
 
 Work = Callable[[], float]
 _TURNS = 1000
@@ -78,11 +79,12 @@ def parallel(env_id: str, per_agent: bool = False, **options: Any) -> Work:
     return work
 
 
-def learning(algo: str, env_id: str, steps: int, **settings: Any) -> Work:
+def learning(algo: str, env_id: str, steps: int, options: dict[str, Any] | None = None, **settings: Any) -> Work:
     """A whole run from nothing, making the model included."""
+    env = make_env(env_id, **(options or {}))
 
     def work() -> float:
-        return trainer_class(algo)(env=env_id, seed=0, **settings).learn(steps).steps_trained
+        return trainer_class(algo)(env=env, seed=0, **settings).learn(steps).steps_trained
 
     return work
 

@@ -18,7 +18,6 @@ from stable_baselines3.common.monitor import Monitor
 from pentathlon.registry import GAMES
 from pentathlon.trainers import Callback, SaveEvery, StopAfter, Totals, checkpoint, evaluate, load
 from pentathlon.trainers.catalogue import TRAINERS, trainer_class
-from pentathlon.trainers.compiled import KernelTrainer
 from tests.support import GAME_IDS, PROBLEM_IDS, Opaque, make, make_game, options
 
 TINY_NETWORK = {"encoder": 8, "lstm": 8, "head": 8, "buffer_size": 400, "batch_size": 4, "sequence_length": 3}
@@ -43,13 +42,18 @@ CASES = [
     Case("ucb", "CandyBandit-v0", {"index": "kl"}),
     Case("thompson", "CandyBandit-v0"),
     Case("horizon-index", "CandyBandit-v0", {"horizon": 666}),
+    Case("linucb", "TableBandit-v0"),
+    Case("linear-thompson", "SyntheticChurn-v0"),
+    Case("contextual", "SyntheticChurn-v0", {"update_freq": 20, "batch_size": 30}),
+    Case("contextual", "SyntheticChurn-v0", {"oracle": "neural", "provider": "sample", "replay_freq": 250}),
+    Case("contextual", "TableBandit-v0", {"oracle": "tree", "policy": "epsilon_greedy"}),
     Case("q-learning", "FlapPyBird-v0", {"epsilon": 0.01, "restart_every": 120, "resume_score": 0, "horizon": 1}, 5000),
     Case("drqn", "Seeker-v0", TINY | {"n_envs": 4}),
     Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 4, "past_share": 0.5, "snapshot_every": 50}),
 ]
 BASELINES = [Case(algo, "Seeker-v0", {"n_envs": 2, "n_steps": 16, "width": 8}, 64) for algo in ("ppo", "recurrent-ppo")]
 SINGLE = [case for case in CASES if case.env_id not in GAMES]
-COMPILED = [case for case in SINGLE if issubclass(trainer_class(case.algo), KernelTrainer)]
+COMPILED = [case for case in SINGLE if case.algo != "drqn"]
 
 
 def over(cases):
@@ -106,9 +110,8 @@ def test_the_compiled_loop_equals_stepping_from_python(case, tmp_path):
     learned = stored(slow, tmp_path / "m", "model/")
     assert_equal({name: stored(fast, tmp_path / "m")[name] for name in learned}, learned)
     assert totals[0].sums == pytest.approx(totals[1].sums)
-    results = [evaluate(fast, env, 9, max_steps=80).episodes for env in (make(case.env_id),)]
-    results.append(evaluate(slow, Opaque(make(case.env_id)), 9, max_steps=80).episodes)
-    assert_equal(*results)
+    expected = evaluate(fast, make(case.env_id), 9, max_steps=80).episodes
+    assert_equal(evaluate(slow, Opaque(make(case.env_id)), 9, max_steps=80).episodes, expected)
 
 
 @over(SINGLE)
@@ -119,7 +122,7 @@ def test_a_wrapper_is_never_bypassed(case):
 
 
 @pytest.mark.parametrize("mode", gymnasium.vector.AutoresetMode)
-@over([case for case in SINGLE if case.algo in ("thompson", "drqn")])
+@over([case for case in SINGLE if case.algo in ("thompson", "contextual", "drqn")])
 def test_a_batch_in_any_mode_gives_only_real_steps(case, mode):
     env = gymnasium.make_vec(
         case.env_id,

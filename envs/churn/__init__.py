@@ -1,0 +1,1 @@
+"""Churn, or any labelled table, as a contextual bandit."""

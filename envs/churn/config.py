@@ -1,0 +1,61 @@
+"""Options of `TelcoChurn-v0`, `SyntheticChurn-v0` and `TableBandit-v0`."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from pentathlon.options import Options, option
+
+Matrix = tuple[tuple[float, ...], ...]
+Source = str | os.PathLike | pd.DataFrame  # type: ignore[type-arg]
+CHURN_REWARDS = ((1.0, -1.5), (-2.0, 0.5))
+_REWARDS = "The reward of each action (columns) for each true class (rows)"
+
+
+@dataclass(frozen=True)
+class RowsConfig(Options):
+    rewards: Matrix | None = option(CHURN_REWARDS, _REWARDS, -1e100, 1e100)
+    balanced: bool = option(True, "Draw the class first, uniformly, and then a row of it")
+    split: Literal["all", "train", "test"] = option("all", "Which rows: all, or a fixed stratified 80% or 20%")
+    encoding: dict | None = option(None, "A model's `encoding`, to use in place of learning one")  # type: ignore[type-arg]
+
+    def check(self) -> None:
+        if self.rewards is not None and (len({len(row) for row in self.rewards}) != 1 or not self.rewards[0]):
+            raise ValueError("rewards must have a row for each class, all of the same length")
+        data: Any = getattr(self, "data", None)
+        if isinstance(data, str | os.PathLike):  # A checkpoint must find the file from any folder.
+            object.__setattr__(self, "data", os.path.abspath(os.path.expanduser(data)))
+
+
+@dataclass(frozen=True)
+class TelcoConfig(RowsConfig):
+    data: Source | None = option(None, "IBM's table as a file or DataFrame; by default it is found or fetched")
+
+
+@dataclass(frozen=True)
+class SyntheticConfig(RowsConfig):
+    rows: int = option(20_000, "Customers to draw; the same ones each time", 10, 10_000_000)
+
+
+@dataclass(frozen=True)
+class TableConfig(RowsConfig):
+    rewards: Matrix | None = option(None, f"{_REWARDS}; by default 1 if they agree, else 0", -1e100, 1e100)
+    balanced: bool = option(False, "Draw the class first, uniformly, and then a row of it")
+    data: Source | None = option(None, "A CSV file or a DataFrame")
+    target: str | None = option(None, "The column that holds each row's class")
+    drop: tuple[str, ...] | str = option((), "Columns to leave out, such as ids")
+    categories: tuple[str, ...] | str = option((), "Columns to read as categories, whatever they look like")
+    numbers: tuple[str, ...] | str = option((), "Columns to read as numbers, though they look like ids or codes")
+
+    def check(self) -> None:
+        super().check()
+        for name in ("data", "target"):
+            if getattr(self, name) is None:
+                raise ValueError(
+                    f"TableBandit-v0 needs {name}: give data=, a CSV file or DataFrame, and target=, a column"
+                )
+        for name in ("drop", "categories", "numbers"):
+            if isinstance(value := getattr(self, name), str):
+                object.__setattr__(self, name, (value,))

@@ -1,0 +1,152 @@
+"""`pentathlon bench churn`: our contextual trainers and their peers on Telco, digits and synthetic customers."""
+
+import functools
+import importlib.util
+import itertools
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pentathlon.scripts.plots import band, count_along_x, panels
+from pentathlon.scripts.studies import peers
+from pentathlon.scripts.studies.runner import Cell, Row
+from pentathlon.trainers import Totals
+from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.contextual.oracles import ORACLES
+from pentathlon.trainers.estimates import estimate
+
+STEPS = {"telco": 8000, "digits": 3000, "synthetic": 100_000}
+STAGES, TUNING_SEEDS = 10, 10_000
+DEFAULT = "LinUCB (the default)"
+PEERS = {"vowpalwabbit": peers.VowpalWabbit, "mabwiser": peers.MABWiserLinUCB}
+WABBIT_FLAGS = [
+    f"{explorer} {rate}"
+    for explorer in ("--epsilon 0.02", "--first 200", "--bag 5")
+    for rate in ("-l 0.02", "-l 0.05", "-l 0.1")
+]
+BEST_WABBIT = {"flags": "--bag 5 -l 0.05"}
+BEST_MABWISER = {"alpha": 0.3, "l2_lambda": 30}
+
+
+@functools.cache
+def _env(data: str) -> Any:
+    if data != "digits":
+        return gymnasium.make("TelcoChurn-v0" if data == "telco" else "SyntheticChurn-v0")
+    from sklearn.datasets import load_digits
+
+    return gymnasium.make("TableBandit-v0", data=load_digits(as_frame=True).frame, target="target")
+
+
+def run(seed: int, data: str, steps: int, algo: str, settings: Row) -> Row:
+    env = _env(data)
+    if algo in PEERS:
+        return {"reward": peers.total_reward(PEERS[algo](env, seed, **settings), env, seed, steps) / steps}
+    model, totals = trainer_class(algo)(env, seed=seed, **settings), Totals()
+    if data != "synthetic":
+        model.learn(steps, totals)
+        return {"reward": totals.means()["return"]}
+    regrets = []
+    for _ in range(STAGES):
+        totals.clear()
+        model.learn(steps // STAGES, totals)
+        regrets.append(round(totals.means()["regret"], 6))
+    return {"regrets": regrets}
+
+
+def _plans() -> list[tuple[str, str, str, str, Row, int]]:
+    """(part, data, name, algorithm, settings, seeds)"""
+    identity = {"link": "identity", "ridge": 30, "exploration": 0.7}
+    ours = [
+        (DEFAULT, "linucb", {}),
+        ("LinUCB, identity link", "linucb", identity),
+        ("LinearThompson", "linear-thompson", {}),
+    ]
+    recipe = ("ContextualBandit (the original's recipe)", "contextual", {})
+    plans: list[Any] = [("telco", "telco", *agent, 400) for agent in (*ours, recipe)]
+    plans += [("telco", "telco", f"Vowpal Wabbit {BEST_WABBIT['flags']}", "vowpalwabbit", BEST_WABBIT, 400)]
+    plans += [("digits", "digits", *agent, 20) for agent in (*ours, ("MABWiser's LinUCB", "mabwiser", BEST_MABWISER))]
+    plans += [("synthetic", "synthetic", *agent, 10) for agent in (*ours, recipe, ("random", "random", {}))]
+    for parts in itertools.product(ORACLES, ("epsilon_greedy", "adaptive_greedy"), ("batch", "sample")):
+        plans.append(
+            (
+                "parts",
+                "telco",
+                " ".join(parts),
+                "contextual",
+                dict(zip(("oracle", "policy", "provider"), parts, strict=True)),
+                20,
+            )
+        )
+    plans += [
+        ("tuning", "telco", f"Vowpal Wabbit {flags}", "vowpalwabbit", {"flags": flags}, 4) for flags in WABBIT_FLAGS
+    ]
+    for alpha, ridge in itertools.product((0.1, 0.3, 0.6), (10, 30, 100)):
+        name = f"MABWiser's LinUCB, alpha {alpha}, lambda {ridge}"
+        plans.append(("tuning", "digits", name, "mabwiser", {"alpha": alpha, "l2_lambda": ridge}, 2))
+    return plans
+
+
+def cells(quick: bool) -> list[Cell]:
+    """A peer that is not installed is left out."""
+    made = []
+    for part, data, name, algo, settings, seeds in _plans():
+        first = TUNING_SEEDS if part == "tuning" else 0
+        arguments = {"data": data, "steps": 200 if quick else STEPS[data], "algo": algo, "settings": settings}
+        if algo not in PEERS or importlib.util.find_spec(algo):
+            labels = {"part": part, "agent": name}
+            made.append(Cell(labels, run, range(first, first + (2 if quick else seeds)), arguments, block=20))
+    return made
+
+
+def _rewards_table(results: pd.DataFrame) -> pd.DataFrame:
+    """All agents meet the same rows for a seed, so their differences are paired."""
+    rewards, rows = results.pivot(index="seed", columns="agent", values="reward"), []
+    for name in results["agent"].unique():
+        row = {"Agent": name, "Seeds": rewards[name].count(), "Mean reward": f"{estimate(rewards[name].dropna()):.4f}"}
+        if DEFAULT in rewards and name != DEFAULT:
+            row["The default's lead, paired"] = f"{estimate((rewards[DEFAULT] - rewards[name]).dropna()):.4f}"
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _parts_table(results: pd.DataFrame) -> pd.DataFrame:
+    rows: dict[str, Row] = {}
+    for name, runs in results.groupby("agent", sort=False):
+        oracle, policy, provider = str(name).split()
+        rows.setdefault(oracle, {"Oracle": oracle})[f"{policy}, {provider}"] = f"{estimate(runs['reward']):.3f}"
+    return pd.DataFrame(list(rows.values()))
+
+
+def _regret_table(results: pd.DataFrame) -> pd.DataFrame:
+    late = {
+        name: np.array(list(runs))[:, STAGES // 2 :].mean(axis=1)
+        for name, runs in results.groupby("agent", sort=False)["regrets"]
+    }
+    return pd.DataFrame(
+        {"Agent": name, "Regret a step, second half": f"{estimate(regrets):.4f}"}
+        | ({"% of random's": f"{estimate(100 * regrets, over=late['random']):.1f}"} if "random" in late else {})
+        for name, regrets in late.items()
+    )
+
+
+def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    makers = {"parts": _parts_table, "synthetic": _regret_table}
+    return {
+        str(part): makers.get(str(part), _rewards_table)(runs) for part, runs in results.groupby("part", sort=False)
+    }
+
+
+def plots(results: pd.DataFrame) -> dict[str, Figure]:
+    synthetic = results[results["part"] == "synthetic"]
+    if synthetic.empty:
+        return {}
+    figure, (axes,) = panels(["regret a step on the synthetic customers"])
+    for name, runs in synthetic.groupby("agent", sort=False):
+        band(axes, np.linspace(0, STEPS["synthetic"], STAGES + 1)[1:], runs["regrets"], str(name))
+    axes.set_yscale("log")
+    axes.legend(frameon=False, fontsize=9, loc="upper right", bbox_to_anchor=(1, 0.92))
+    count_along_x(axes, "steps")
+    return {"regret": figure}

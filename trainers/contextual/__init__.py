@@ -1,0 +1,1 @@
+"""Trainers for contextual bandits: one-step environments with a `Box` observation."""

@@ -1,0 +1,82 @@
+"""What the contextual trainers share: the log of decisions, and scoring the rows of a new file."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from pentathlon.files import PathLike
+from pentathlon.kernel import Array
+from pentathlon.trainers.base import S, Trainer
+from pentathlon.trainers.task import as_rows, flat_size
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pentathlon.envs.churn.config import Source
+
+
+class ContextualTrainer(Trainer[S]):
+    """
+    Args:
+        decision_log: A CSV file to stream each step's context, action, propensity and reward to.
+    """
+
+    def __init__(self, env: Any, *, decision_log: PathLike | None = None, **arguments: Any) -> None:
+        self.decision_log = None if decision_log is None else Path(decision_log)
+        super().__init__(env, **arguments)
+
+    def _context_size(self) -> int:
+        if not isinstance(self.observation_space, spaces.Box):
+            raise ValueError(f"{type(self).__name__} needs a Box observation, not {self.observation_space}")
+        return flat_size(self.observation_space)
+
+    @property
+    def encoding(self) -> dict[str, Any] | None:
+        """How the table's rows became features, if the model was trained on one."""
+        return self.task.recipe.get("encoding")
+
+    @abstractmethod
+    def _expected(self, contexts: Array) -> Array: ...
+
+    def expected_rewards(self, observation: Any) -> Array:
+        """The predicted reward of each action, for one observation or a batch."""
+        contexts, batched = as_rows(observation, self.observation_space)
+        return self._expected(contexts) if batched else self._expected(contexts)[0]
+
+    def score(self, data: "Source") -> "pd.DataFrame":
+        """The rows of a CSV file or DataFrame, with the best action and each action's expected reward added."""
+        from pentathlon.envs.churn.encoding import encode
+        from pentathlon.envs.churn.sheet import Sheet
+
+        if self.encoding is None:
+            raise ValueError("only a model that was trained on a table can score one: use predict")
+        sheet, actions = Sheet(data), self.encoding["actions"]
+        expected = self._expected(encode(sheet, self.encoding))
+        added = {"best_action": np.array(actions, object)[expected.argmax(axis=1)]}
+        added |= {f"expected_reward_{name}": column for name, column in zip(actions, expected.T, strict=True)}
+        if clash := set(added) & set(sheet.frame.columns):
+            raise ValueError(f"{sheet.name} already has a column {min(clash)!r}: rename or remove it")
+        return sheet.frame.assign(**added)
+
+    def _prepare(self, total_timesteps: int) -> None:
+        if self.decision_log is not None and self.steps_trained == 0 and self.decision_log.exists():
+            raise FileExistsError(f"{self.decision_log} belongs to another run: choose a new decision_log")
+
+    def _log_decisions(
+        self, first_step: int, contexts: Array, actions: Array, propensities: Array, rewards: Array
+    ) -> None:
+        import pandas as pd
+
+        from pentathlon.envs.churn.encoding import feature_names
+
+        assert self.decision_log is not None
+        names = feature_names(self.encoding["columns"]) if self.encoding else range(contexts.shape[1])
+        decisions = {"action": actions + self.action_space.start, "propensity": propensities, "reward": rewards}
+        steps = pd.RangeIndex(first_step + 1, first_step + 1 + len(actions), name="step")
+        features = pd.DataFrame(contexts, steps, [f"context:{name}" for name in names])
+        self.decision_log.parent.mkdir(parents=True, exist_ok=True)
+        log = pd.concat([pd.DataFrame(decisions, steps), features], axis=1)
+        log.to_csv(self.decision_log, mode="a", header=not self.decision_log.exists())

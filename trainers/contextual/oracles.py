@@ -1,0 +1,207 @@
+"""Oracles: models of one action's reward, given the context."""
+
+import math
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from pentathlon.kernel import Array, kernel
+from pentathlon.trainers.checkpoint import Arrays, fill
+from pentathlon.trainers.contextual.ridge import dot
+
+
+@runtime_checkable
+class Oracle(Protocol):
+    """Any scikit-learn regressor is one. Yours is copied afresh for each action and each fit."""
+
+    def fit(self, contexts: Any, rewards: Any, /) -> object: ...
+
+    def predict(self, contexts: Any, /) -> Any: ...
+
+
+class StoredOracle:
+    """An oracle whose whole state is in `arrays`, so that a checkpoint holds it without a pickle."""
+
+    arrays: Arrays
+
+    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def predict(self, contexts: Array) -> Array:
+        raise NotImplementedError
+
+    def restore(self, saved: Arrays) -> None:
+        fill(self.arrays, saved)
+
+
+class LeastSquares(StoredOracle):
+    """Fitted anew each time. Among equally good fits it takes the smallest."""
+
+    def __init__(self, size: int) -> None:
+        self.arrays = {"weights": np.zeros(size), "intercept": np.zeros(1)}
+
+    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+        centre = contexts.mean(axis=0)
+        weights = np.linalg.lstsq(contexts - centre, rewards - rewards.mean(), rcond=1e-6)[0]
+        self.arrays = {"weights": weights, "intercept": np.array([rewards.mean() - centre @ weights])}
+
+    def predict(self, contexts: Array) -> Array:
+        return np.asarray(contexts @ self.arrays["weights"] + self.arrays["intercept"])
+
+
+class ScaledOracle(StoredOracle):
+    """Standardises contexts by the mean and deviation of all that it has been fitted on."""
+
+    def __init__(self, size: int) -> None:
+        self.arrays = {"count": np.zeros(1), "mean": np.zeros(size), "squares": np.zeros(size)}
+
+    def _absorb(self, contexts: Array) -> None:
+        count, mean, squares = (self.arrays[name] for name in ("count", "mean", "squares"))
+        surprises = contexts - mean
+        count += len(contexts)
+        mean += surprises.sum(axis=0) / count
+        squares += (surprises * (contexts - mean)).sum(axis=0)
+
+    def _scaled(self, contexts: Array) -> Array:
+        deviation = np.sqrt(np.maximum(self.arrays["squares"], 0) / self.arrays["count"])
+        constant = deviation <= 1e-7 * np.abs(self.arrays["mean"])
+        return np.asarray((contexts - self.arrays["mean"]) / np.where(constant, np.inf, deviation))
+
+
+@kernel
+def _descend(inputs: Array, rewards: Array, steps_before: int, weights: Array, intercept: Array) -> None:
+    for row in range(len(inputs)):
+        # The cap keeps a step from overshooting its own row, so that wide or outlying rows cannot diverge.
+        rate = min(0.01 / math.sqrt(math.sqrt(steps_before + row + 1)), 1 / (1 + dot(inputs[row], inputs[row])))
+        step = rate * (rewards[row] - dot(weights, inputs[row]) - intercept[0])
+        for place in range(len(weights)):
+            weights[place] += step * inputs[row, place]
+        intercept[0] += step
+
+
+class OnlineRegression(ScaledOracle):
+    """Linear. Each fit goes on with one pass of stochastic gradient descent, at a rate of 0.01 / t^¼."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self.arrays |= {"weights": np.zeros(size), "intercept": np.zeros(1)}
+
+    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+        steps_before = int(self.arrays["count"][0])
+        self._absorb(contexts)
+        _descend(self._scaled(contexts), rewards, steps_before, self.arrays["weights"], self.arrays["intercept"])
+
+    def predict(self, contexts: Array) -> Array:
+        return np.asarray(self._scaled(contexts) @ self.arrays["weights"] + self.arrays["intercept"])
+
+
+class NeuralNetwork(ScaledOracle):
+    """Layers of 20, 10 and 1 with ReLU. Each fit goes on with Adam (Kingma and Ba, 2015) for a few passes."""
+
+    WIDTHS, PASSES, BATCH, RATE = (20, 10, 1), 2, 32, 0.003
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self._shapes = list(
+            zip(np.add((size, *self.WIDTHS[:-1]), 1), self.WIDTHS, strict=True)
+        )  # With a row of biases.
+        total = sum(map(math.prod, self._shapes))
+        self.arrays |= {name: np.zeros(total) for name in ("weights", "momentum", "power")} | {"updates": np.zeros(1)}
+
+    def _layers(self, flat: Array) -> list[Array]:
+        parts = np.split(flat, np.cumsum([math.prod(shape) for shape in self._shapes])[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
+
+    @staticmethod
+    def _forward(layers: list[Array], inputs: Array) -> list[Array]:
+        signals = [inputs]
+        for layer in layers:
+            signal = signals[-1] @ layer[:-1] + layer[-1]
+            signals.append(signal if layer is layers[-1] else np.maximum(signal, 0))
+        return signals
+
+    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+        weights, momentum, power, updates = (self.arrays[name] for name in ("weights", "momentum", "power", "updates"))
+        gradient = np.empty_like(weights)
+        layers, slopes = self._layers(weights), self._layers(gradient)
+        for layer in layers if updates[0] == 0 else ():
+            layer[:-1] = generator.normal(0, len(layer) ** -0.5, layer[:-1].shape)
+        self._absorb(contexts)
+        inputs = self._scaled(contexts)
+        order = np.concatenate([generator.permutation(len(inputs)) for _ in range(self.PASSES)])
+        for rows in np.array_split(order, -(-len(order) // self.BATCH)):
+            signals = self._forward(layers, inputs[rows])
+            error = (signals.pop() - rewards[rows, None]) / len(rows)
+            for layer, slope, signal in zip(layers[::-1], slopes[::-1], signals[::-1], strict=True):
+                slope[:-1], slope[-1] = signal.T @ error, error.sum(axis=0)
+                error = error @ layer[:-1].T * (signal > 0)
+            updates += 1
+            momentum += 0.1 * (gradient - momentum)
+            power += 0.001 * (gradient**2 - power)
+            weights -= self.RATE * momentum / (1 - 0.9**updates) / (np.sqrt(power / (1 - 0.999**updates)) + 1e-8)
+
+    def predict(self, contexts: Array) -> Array:
+        return self._forward(self._layers(self.arrays["weights"]), self._scaled(contexts))[-1][:, 0]
+
+
+class RegressionTree(StoredOracle):
+    """scikit-learn's tree, fitted anew each time, and kept as arrays."""
+
+    DEPTH, LEAF = 4, 10
+
+    def __init__(self, size: int) -> None:
+        self.arrays = {}
+
+    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+        from sklearn.tree import DecisionTreeRegressor
+
+        model = DecisionTreeRegressor(
+            max_depth=self.DEPTH, min_samples_leaf=self.LEAF, random_state=generator.integers(2**31)
+        )
+        tree = model.fit(contexts, rewards).tree_
+        children = np.stack([tree.children_left, tree.children_right], axis=1)
+        self.arrays = {
+            "children": np.where(
+                children < 0, np.arange(tree.node_count)[:, None], children
+            ),  # A leaf leads to itself.
+            "feature": np.maximum(tree.feature, 0),
+            "threshold": tree.threshold.copy(),
+            "value": tree.value.ravel().copy(),
+        }
+
+    def predict(self, contexts: Array) -> Array:
+        tree, rows, nodes = self.arrays, np.arange(len(contexts)), np.zeros(len(contexts), np.int64)
+        for _ in range(self.DEPTH):
+            goes_right = contexts[rows, tree["feature"][nodes]].astype(np.float32) > tree["threshold"][nodes]
+            nodes = tree["children"][nodes, goes_right.astype(np.int64)]
+        return np.asarray(tree["value"][nodes])
+
+    def restore(self, saved: Arrays) -> None:
+        self.arrays = saved
+
+
+class UsersOracle(StoredOracle):
+    """A checkpoint holds what it was last fitted on, and a load fits it again."""
+
+    def __init__(self, template: Oracle) -> None:
+        self._template, self.arrays = template, {}
+
+    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+        self.restore({"contexts": contexts, "rewards": rewards, "seed": np.array(generator.integers(2**31))})
+
+    def restore(self, saved: Arrays) -> None:
+        from sklearn.base import clone
+
+        if saved:
+            model = clone(self._template, safe=False)
+            parameters = model.get_params() if hasattr(model, "get_params") else {}
+            for name in (name for name, value in parameters.items() if name.endswith("random_state") and value is None):
+                model.set_params(**{name: int(saved["seed"])})  # Or else it would draw from NumPy's global generator.
+            model.fit(saved["contexts"], saved["rewards"])
+            self._model, self.arrays = model, saved
+
+    def predict(self, contexts: Array) -> Array:
+        return np.ravel(self._model.predict(contexts))
+
+
+ORACLES = {"linear": LeastSquares, "online": OnlineRegression, "tree": RegressionTree, "neural": NeuralNetwork}
