@@ -63,6 +63,14 @@ def below(stream: Record, count: int) -> int:
 
 
 @kernel
+def shuffle(stream: Record, items: Array, count: int) -> None:
+    """Bring a random `count` of the items to the front, in random order."""
+    for place in range(count):
+        other = place + below(stream, len(items) - place)
+        items[place], items[other] = items[other], items[place]
+
+
+@kernel
 def weighted(stream: Record, weights: Array) -> int:
     """A place drawn in proportion to its weight. One of weight 0 is never drawn."""
     total = 0.0

@@ -84,7 +84,7 @@ class Problem:
 
 
 class Game(Problem, ABC):
-    """A multi-agent problem. All agents share the spaces, and each `info` field has a row an agent."""
+    """A multi-agent problem. All agents share the spaces, and an `info` field is one number or a row an agent."""
 
     agents: list[str]
     seats: int

@@ -90,8 +90,13 @@ class Simulation:
         return list(getattr(self.problem, "feature_names", ()))
 
     def _field(self, name: str) -> Array:
-        """A live view of one field of all the records."""
-        return self.states[name][:, : self._agent_axis[0]] if self._agent_axis else self.states[name]
+        """A live view of one field of all the records. In a game, one number for a copy is every agent's."""
+        field = self.states[name]
+        if not self._agent_axis:
+            return field
+        return (
+            field[:, : self._agent_axis[0]] if field.ndim > 1 else np.broadcast_to(field[:, None], self._flat_shape[:2])
+        )
 
     _attached: tuple[str, ...] = ("episodic", "_loops", "_constants", "_display", "_info_views")
 

@@ -42,7 +42,7 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode or default)
         self.max_episode_steps = max_episode_steps
         no_limit = max_episode_steps in (None, -1)
-        self._limit = NO_LIMIT if no_limit else whole_number("max_episode_steps", max_episode_steps, 1)
+        self.step_limit = NO_LIMIT if no_limit else whole_number("max_episode_steps", max_episode_steps, 1)
         self.num_envs = len(self.states)
         self.reward_range = self.problem.reward_range
         self.single_observation_space = self.problem.observation_space
@@ -96,7 +96,7 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
             before_step(self.states)
 
         arrays, out = self._arrays(actions), np.empty(self._flat_shape, self._dtype)
-        ended = self._step_all(self.states, self._constants, self._n_actions, self._limit, arrays, out)
+        ended = self._step_all(self.states, self._constants, self._n_actions, self.step_limit, arrays, out)
         if ended == REFUSED:
             checked_actions(actions, self._rows, self._n_actions)
         if ended and mode is AutoresetMode.SAME_STEP:

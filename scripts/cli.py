@@ -157,7 +157,12 @@ def tune(
 
     plan, defaults = runs.new_plan(env_id, algo, seed, None, context.args), defaults_for(env_id)
     steps = runs.budget(steps, None, seconds).get("steps", plan.steps)
-    figures = episodes or defaults.episodes, max_steps, metric or defaults.metric, minimize
+    figures = (
+        episodes or defaults.episodes,
+        max_steps,
+        metric or defaults.metric,
+        minimize or (not metric and defaults.minimize),
+    )
     search = tuning.Search(env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed)
     best = tuning.tune(search, trials, out or runs.RUNS / f"tune-{env_id}-{plan.algo}", print)
     print(f"Train with the best: pentathlon train {env_id} --settings {runs.quoted(best)}")

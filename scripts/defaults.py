@@ -11,7 +11,8 @@ class Defaults(NamedTuple):
     episodes: int = 100
     """Of an evaluation."""
     metric: str = "return"
-    """What `tune` maximises."""
+    """What `tune` improves."""
+    minimize: bool = False
     options: dict[str, Any] = {}
 
 
@@ -23,6 +24,7 @@ _DEFAULTS = {
     "TableBandit-v0": _TABLE,
     "FlapPyBird-v0": Defaults("q-learning", 300_000_000, episodes=25, metric="score"),
     "HideAndSeek-v0": Defaults("self-play", 2_000_000, episodes=500, metric="seeker/return"),
+    "LoadBalancing-v0": Defaults("co-learning", 10_000, episodes=10, metric="agent/service_time", minimize=True),
     "Seeker-v0": Defaults("drqn", 1_000_000, episodes=500),
     "Hider-v0": Defaults("drqn", 1_000_000, episodes=500),
 }

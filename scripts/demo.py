@@ -10,7 +10,13 @@ from pentathlon.scripts.subjects import open_subject
 from pentathlon.scripts.watching import write_gif
 from pentathlon.trainers import evaluate
 
-STEPS = {"CandyBandit-v0": 2000, "SyntheticChurn-v0": 20_000, "FlapPyBird-v0": 100_000_000, "Seeker-v0": 300_000}
+STEPS = {
+    "CandyBandit-v0": 2000,
+    "SyntheticChurn-v0": 20_000,
+    "FlapPyBird-v0": 100_000_000,
+    "Seeker-v0": 300_000,
+    "LoadBalancing-v0": 10_000,
+}
 _NEEDS_TORCH = ("drqn", "self-play")
 
 

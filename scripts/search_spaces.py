@@ -45,6 +45,11 @@ SEARCH_SPACES: dict[str, dict[str, Any]] = {
     "q-learning": {"alpha": LogRange(0.02, 1), "gamma": [0.9, 0.95, 0.99], "epsilon": [0.0, 0.1, 1.0]},
     "drqn": _DRQN,
     "self-play": _DRQN,
+    "co-learning": {
+        "supervisors": [1, 4, 9],
+        "window": [50, 115, 300],
+        "sharing": ["context", "random", "all", "novel"],
+    },
     "ppo": _PPO,
     "recurrent-ppo": _PPO,
 }

@@ -20,6 +20,7 @@ OPTIONS = {
     "TelcoChurn-v0": {"data": draw_customers(60)[0].assign(Churn=["No", "No", "Yes"] * 20)},
     "SyntheticChurn-v0": {"rows": 200},
     "TableBandit-v0": {"data": ROOT / "tests" / "plans.csv", "target": "plan", "drop": "customer"},
+    "LoadBalancing-v0": {"size": 3, "rate": 0.2, "max_cycles": 30},
     "Seeker-v0": {"size": 5, "n_walls": 3, "max_cycles": 30},
     "Hider-v0": {"size": 5, "n_walls": 3, "max_cycles": 30},
     "HideAndSeek-v0": {"size": 5, "n_walls": 3, "n_hiders": 2, "max_cycles": 30},

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pentathlon.trainers.bandits.horizon_index import HorizonIndex as HorizonIndex
     from pentathlon.trainers.bandits.thompson import ThompsonSampling as ThompsonSampling
     from pentathlon.trainers.bandits.ucb import UCB as UCB
+    from pentathlon.trainers.colearning.trainer import CoLearning as CoLearning
     from pentathlon.trainers.contextual.bandit import ContextualBandit as ContextualBandit
     from pentathlon.trainers.contextual.linear import LinearThompson as LinearThompson
     from pentathlon.trainers.contextual.linear import LinUCB as LinUCB

@@ -24,6 +24,7 @@ TRAINERS = {
     "q-learning": ("QLearning", "tabular.q_learning"),
     "drqn": ("DRQN", "deep.drqn"),
     "self-play": ("SelfPlay", "deep.self_play"),
+    "co-learning": ("CoLearning", "colearning.trainer"),
     "ppo": ("PPO", "deep.baselines"),
     "recurrent-ppo": ("RecurrentPPO", "deep.baselines"),
 }

@@ -100,6 +100,7 @@ class Player:
 
     def __init__(self, model: Any, task: Task, deterministic: bool | None) -> None:
         self._task, self._deterministic = task, deterministic
+        self._as_one = model if hasattr(model, "predict_all") else None
         self._models = {agent: self._model_of(model, agent) for agent in task.agents}
         self._states: dict[str, Any] = dict.fromkeys(task.agents)
 
@@ -111,16 +112,21 @@ class Player:
         own_policies = self._task.is_game and callable(getattr(type(model), "policy", None))
         return model.policy(agent) if own_policies else model
 
+    def _is_greedy(self, model: Any) -> bool:
+        return getattr(model, "best_when_greedy", True) if self._deterministic is None else self._deterministic
+
     def act(self, rollout: Rollout) -> None:
+        if self._as_one is not None:
+            rollout.last.actions[:] = self._as_one.predict_all(rollout.observations, self._is_greedy(self._as_one))
+            return
         starts: Array = rollout.lengths == 0
         for seat, (agent, model) in enumerate(self._models.items()):
             seen, actions = self._task.role_spaces[role_of(agent)]
             observations = rollout.observations[:, seat, : flat_size(seen)].astype(seen.dtype)
-            greedy = getattr(model, "best_when_greedy", True) if self._deterministic is None else self._deterministic
             chosen, self._states[agent] = model.predict(
                 observations.reshape(-1, *(seen.shape or ())),
                 state=self._states[agent],
                 episode_start=starts,
-                deterministic=greedy,
+                deterministic=self._is_greedy(model),
             )
             rollout.last.actions[:, seat] = np.asarray(chosen) - actions.start

@@ -96,7 +96,7 @@ class Sheet:
             return cells
         header, body = cells.iloc[0].fillna(""), cells.iloc[1:]
         for rows, cause in (
-            (body.isna().any(axis=1), "has too few cells"),
+            (body.isna().any(axis=1), "has too few cells (or the header is not in the first row)"),
             ((body == header).all(axis=1), "repeats the header"),
         ):
             if rows.any():

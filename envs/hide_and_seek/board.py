@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.streams import below
+from pentathlon.streams import below, shuffle
 
 FREE, WALL, SEEKER_HERE, HIDER_HERE = 0, 1, 2, 4
 NORTH, EAST, SOUTH, WEST = range(4)
@@ -31,18 +31,11 @@ def make_grid(size: int, n_walls: int, margin: int) -> Grid:
     return Grid(size, n_walls, margin, stride, cells, np.array([-stride, 1, stride, -1]))
 
 
-@kernel
-def _shuffle_front(stream: Record, items: Array, count: int) -> None:
-    for place in range(count):
-        other = place + below(stream, len(items) - place)
-        items[place], items[other] = items[other], items[place]
-
-
 @kernel(allocates=True)
 def lay_out(game: Record, grid: Grid, n_agents: int) -> None:
     """Scatter the walls, make the free cells connected, and put each agent on a cell of its own."""
     cells = grid.cells.copy()
-    _shuffle_front(game, cells, grid.n_walls + 1)
+    shuffle(game, cells, grid.n_walls + 1)
     for cell in range(grid.stride**2):
         game.board[cell] = _TOUCHED
     for place in range(len(cells)):
@@ -54,7 +47,7 @@ def lay_out(game: Record, grid: Grid, n_agents: int) -> None:
     for cell in range(grid.stride**2):
         game.board[cell] = FREE if game.board[cell] == _REACHED else WALL
 
-    _shuffle_front(game, free, n_agents)
+    shuffle(game, free, n_agents)
     for agent in range(n_agents):
         game.cell[agent] = free[agent]
         game.heading[agent] = below(game, 4)

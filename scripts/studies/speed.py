@@ -46,12 +46,27 @@ def _races() -> dict[str, tuple[Callable[[], Work], Peer]]:
     return races | {
         "HideAndSeek-v0, parallel": (partial(parallel, "HideAndSeek-v0"), CARTPOLE),
         "HideAndSeek-v0, make_batch × 1,024": (partial(batch, "HideAndSeek-v0", 1024), _vector_cartpole(4096)),
+        "LoadBalancing-v0, parallel": (partial(parallel, "LoadBalancing-v0", per_agent=True), CARTPOLE),
+        **{
+            f"LoadBalancing-v0, make_batch × {copies}, {size**2:,} agents": (
+                partial(batch, "LoadBalancing-v0", copies, per_agent=True, size=size),
+                _vector_cartpole(4096),
+            )
+            for copies, size in ((64, 10), (1, 27), (1, 100))
+        },
         "QLearning.learn, FlapPyBird-v0": (partial(learning, "q-learning", "FlapPyBird-v0", 30_000_000), FLAPPY),
         "ThompsonSampling.learn": (partial(learning, "thompson", "CandyBandit-v0", 500_000), THOMPSON),
         "HorizonIndex.learn": (partial(learning, "horizon-index", "CandyBandit-v0", 500_000), THOMPSON),
         "LinUCB.learn": (partial(learning, "linucb", "SyntheticChurn-v0", 100_000), WABBIT),
         "LinUCB.learn, again": (partial(learning, "linucb", "SyntheticChurn-v0", 100_000), LINUCB),
         "ContextualBandit.learn": (partial(learning, "contextual", "SyntheticChurn-v0", 8000), WABBIT),
+        **{
+            f"CoLearning.learn, {size**2} agents": (
+                partial(learning, "co-learning", "LoadBalancing-v0", 10_000, {"size": size}),
+                CARTPOLE,
+            )
+            for size in (10, 27)
+        },
     }
 
 

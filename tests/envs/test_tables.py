@@ -70,7 +70,7 @@ def test_other_ways_of_saving_give_the_same_environment(read, form):
 
 
 REFUSED = {
-    "a title": ("Plans in March\n" + CLEAN, "header in the first row|no column 'plan'"),
+    "a title": ("Plans in March\n" + CLEAN, "header .*in the first row"),
     "a padded title": ("Plans in March,,,,,\n" + CLEAN, "no column 'plan'"),
     "decimal commas": (
         FRAME.to_csv(index=False, sep=";").replace(".", ","),

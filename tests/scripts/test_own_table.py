@@ -8,7 +8,7 @@ import pandas as pd
 
 from tests.support import ROOT
 
-TRAIN = "train TableBandit-v0 --data plans.csv --target plan --drop customer --rewards [[9,0,0],[0,1,0],[-1,0,2]]"
+TRAIN = "train TableBandit-v0 --data plans.csv --target plan --drop customer --rewards [[2,0,0],[0,2,0],[-1,0,3]]"
 
 
 def test_training_reports_on_held_out_rows_and_the_model_scores_a_new_file(command):

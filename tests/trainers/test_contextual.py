@@ -38,7 +38,7 @@ class Signs(gymnasium.Env):
         (LinUCB, {}),
         (LinUCB, {"link": "logistic"}),
         (LinearThompson, {}),
-        *((ContextualBandit, {"oracle": name}) for name in ORACLES),
+        *((ContextualBandit, {"oracle": name, "provider": "sample"}) for name in ORACLES),
     ],
 )
 def test_someone_elses_environment_with_constant_and_collinear_columns_is_learned(trainer, settings):
@@ -83,7 +83,7 @@ def test_each_oracle_learns_churn(oracle, provider):
     ("trainer", "settings"),
     [
         (ContextualBandit, {"policy": "epsilon_greedy", "epsilon": 0.4}),
-        (ContextualBandit, {"policy": "adaptive_greedy", "threshold": 0.5, "decay": 1}),
+        (ContextualBandit, {"policy": "adaptive_greedy", "threshold": 0.4, "decay": 1}),
         (LinearThompson, {"exploration": 20}),
     ],
 )

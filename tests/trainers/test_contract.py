@@ -50,6 +50,7 @@ CASES = [
     Case("q-learning", "FlapPyBird-v0", {"epsilon": 0.01, "restart_every": 120, "resume_score": 0, "horizon": 1}, 5000),
     Case("drqn", "Seeker-v0", TINY | {"n_envs": 4}),
     Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 4, "past_share": 0.5, "snapshot_every": 50}),
+    Case("co-learning", "LoadBalancing-v0", {"window": 7, "noise": 0.1, "compression": 3}),
 ]
 BASELINES = [Case(algo, "Seeker-v0", {"n_envs": 2, "n_steps": 16, "width": 8}, 64) for algo in ("ppo", "recurrent-ppo")]
 SINGLE = [case for case in CASES if case.env_id not in GAMES]

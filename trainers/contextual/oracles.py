@@ -41,8 +41,9 @@ class LeastSquares(StoredOracle):
         self.arrays = {"weights": np.zeros(size), "intercept": np.zeros(1)}
 
     def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
-        centre = contexts.mean(axis=0)
-        weights = np.linalg.lstsq(contexts - centre, rewards - rewards.mean(), rcond=1e-6)[0]
+        centre, span = contexts.mean(axis=0), np.ptp(contexts, axis=0)
+        span[span == 0] = np.inf
+        weights = np.linalg.lstsq((contexts - centre) / span, rewards - rewards.mean(), rcond=1e-6)[0] / span
         self.arrays = {"weights": weights, "intercept": np.array([rewards.mean() - centre @ weights])}
 
     def predict(self, contexts: Array) -> Array:

@@ -1,0 +1,60 @@
+"""`LoadBalancing-v0`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from gymnasium import spaces
+
+from pentathlon.envs.load_balancing.config import GridConfig
+from pentathlon.envs.load_balancing.rules import (
+    DIRECTIONS,
+    MAX_UNFINISHED,
+    N_ACTIONS,
+    NEIGHBOURS,
+    RULES,
+    Network,
+    fields,
+    neighbours_on,
+)
+from pentathlon.envs.problem import Game, capacity
+from pentathlon.kernel import Array, Record
+
+if TYPE_CHECKING:
+    import pygame
+
+
+class LoadBalancing(Game):
+    """A grid of agents routes tasks, to serve them soon."""
+
+    Config = GridConfig
+    constants: Network
+    rules = RULES
+    info = {"action_mask": "action_mask", "service_time": "service_time", "rejected": "rejected"}
+    render_fps = 15
+
+    def __init__(self, config: GridConfig) -> None:
+        super().__init__(config)
+        rates = config.rates().ravel()
+        sources = np.flatnonzero(rates)
+        team_window = config.window if config.reward == "team" else 0
+        neighbours = neighbours_on(config.size)
+        self.constants = Network(neighbours, sources, rates[sources], config.mean_work, config.max_cycles, team_window)
+        self.agents = [f"agent_{number}" for number in range(len(rates))]
+        self.layout = [config.size, sources.tolist(), team_window]
+        most_tasks = MAX_UNFINISHED * max(len(sources), 1)
+        self.seats = capacity(len(rates), least=1024)
+        self.fields = fields(self.seats, capacity(most_tasks, least=32_768))
+        self.observation_space = spaces.Box(0, most_tasks, (NEIGHBOURS + DIRECTIONS,))
+        self.action_space = spaces.Discrete(N_ACTIONS)
+        self.state_space = spaces.Box(0, most_tasks, (config.size, config.size, 2))
+
+    def overview(self, state: Record) -> Array:
+        """Each agent's processing and routing lengths."""
+        nodes = state["nodes"][: len(self.agents)]
+        lengths = np.stack([nodes["processing"]["length"], nodes["routing"]["length"]], axis=1, dtype=np.float32)
+        return lengths.reshape(self.state_space.shape)
+
+    def draw(self, state: Record) -> "pygame.Surface":
+        from pentathlon.envs.load_balancing.render import draw
+
+        return draw(state, self.constants, self.overview(state))

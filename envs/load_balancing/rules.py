@@ -1,0 +1,229 @@
+"""The rules of load balancing. Agents are numbered row by row from the north-west."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pentathlon.envs.load_balancing.config import MAX_WINDOW
+from pentathlon.envs.load_balancing.queues import (
+    MAX_HOPS,
+    NONE,
+    QUEUE,
+    TASK,
+    pop,
+    push,
+    return_to_pool,
+    take_from_pool,
+)
+from pentathlon.envs.problem import Field, Rules
+from pentathlon.kernel import Array, Record, kernel
+from pentathlon.streams import uniform
+
+PROCESS, N_ACTIONS, DIRECTIONS = 0, 5, 4  # Action d + 1 forwards in direction d: north, east, south, west.
+OWN_PROCESSING, OWN_ROUTING, NEIGHBOURS = range(3)  # Places in an observation.
+MAX_UNFINISHED, ESTIMATE_STEP = 512, 0.1
+
+NODE = np.dtype(
+    [
+        ("processing", QUEUE),
+        ("routing", QUEUE),
+        ("work_done", np.int32),  # On the head of the processing queue.
+        ("unfinished", np.int32),  # Of the tasks created here.
+        ("estimate", np.float64),
+        ("arrivals", np.int32),
+        ("received", np.int32),
+        ("sent", np.int32, DIRECTIONS),
+    ],
+    align=True,
+)
+SERVED = np.dtype([("time", np.int64), ("tasks", np.int64)], align=True)
+
+
+def fields(seats: int, tasks: int) -> list[Field]:
+    return [
+        ("created", np.int64),
+        ("rejected", np.int64),
+        ("served", SERVED),
+        ("served_now", SERVED),
+        ("served_lately", SERVED),
+        ("service_time", np.float64),
+        ("freed", np.int32),
+        ("used", np.int32),
+        ("nodes", NODE, seats),
+        ("action_mask", np.int8, (seats, N_ACTIONS)),
+        ("in_transit", np.int32, (seats, 2)),  # (task, receiver)
+        ("recent", SERVED, MAX_WINDOW),
+        ("tasks", TASK, tasks),
+    ]
+
+
+class Network(NamedTuple):
+    neighbours: Array
+    """[agent, direction], with NONE off the grid."""
+    sources: Array
+    rates: Array
+    mean_work: float
+    max_cycles: int
+    team_window: int
+    """0 for local rewards."""
+
+
+def neighbours_on(size: int) -> Array:
+    agents = np.pad(np.arange(size**2, dtype=np.int32).reshape(size, size), 1, constant_values=NONE)
+    around = agents[:-2, 1:-1], agents[1:-1, 2:], agents[2:, 1:-1], agents[1:-1, :-2]
+    return np.stack(around, axis=2).reshape(-1, DIRECTIONS)
+
+
+@kernel
+def update_mask(grid: Record, network: Network, agent: int) -> None:
+    routing = grid.nodes[agent].routing
+    may_forward = routing.length > 0 and grid.tasks[routing.head].hops < MAX_HOPS
+    for direction in range(DIRECTIONS):
+        grid.action_mask[agent, direction + 1] = may_forward & (network.neighbours[agent, direction] != NONE)
+
+
+@kernel
+def hand_over(grid: Record, network: Network, task: int, agent: int) -> None:
+    grid.tasks[task].available[grid.tasks[task].hops] = grid.elapsed
+    push(grid, grid.nodes[agent].routing, task)
+    update_mask(grid, network, agent)
+
+
+@kernel
+def arrive(grid: Record, network: Network) -> None:
+    """A rejected task draws its work too, so that no draw depends on what the agents did."""
+    for place in range(len(network.sources)):
+        if uniform(grid) < network.rates[place]:
+            work = 1 + int(math.log1p(-uniform(grid)) / math.log1p(-1 / network.mean_work))
+            node = grid.nodes[network.sources[place]]
+            grid.created += 1
+            node.arrivals += 1
+            if node.unfinished == MAX_UNFINISHED:
+                grid.rejected += 1
+                continue
+            node.unfinished += 1
+            number = take_from_pool(grid)
+            task = grid.tasks[number]
+            task.source, task.work, task.hops, task.route = network.sources[place], work, 0, 0
+            hand_over(grid, network, number, task.source)
+
+
+@kernel
+def clear(served: Record) -> None:
+    served.time = served.tasks = 0
+
+
+@kernel
+def add(total: Record, time: int, tasks: int) -> None:
+    total.time += time
+    total.tasks += tasks
+
+
+@kernel
+def reset(grid: Record, network: Network) -> None:
+    grid.created = grid.rejected = grid.used = grid.service_time = 0
+    grid.freed = NONE
+    for served in (grid.served, grid.served_now, grid.served_lately):
+        clear(served)
+    for slot in range(network.team_window):
+        clear(grid.recent[slot])
+    for agent in range(len(network.neighbours)):
+        node = grid.nodes[agent]
+        node.processing.length = node.routing.length = node.work_done = node.unfinished = 0
+        node.arrivals = node.received = 0
+        node.sent[:] = 0
+        node.estimate = network.mean_work
+        grid.action_mask[agent, PROCESS] = 1
+        update_mask(grid, network, agent)
+    arrive(grid, network)
+
+
+@kernel
+def route(grid: Record, network: Network, actions: Array, rewards: Array) -> None:
+    """All act at once: forwarded tasks are delivered only after the last agent has acted."""
+    forwarded = 0
+    for agent in range(len(actions)):
+        node, action = grid.nodes[agent], actions[agent]
+        if node.routing.length == 0:
+            continue
+        number = pop(grid, node.routing)
+        if action == PROCESS or not grid.action_mask[agent, action]:
+            rewards[agent] = 1 / (network.mean_work * (node.processing.length + 1))
+            push(grid, node.processing, number)
+        else:
+            task, receiver = grid.tasks[number], network.neighbours[agent, action - 1]
+            rewards[agent] = 1 / (1 + grid.nodes[receiver].estimate)
+            task.route |= (action - 1) << (2 * task.hops)
+            task.hops += 1
+            node.sent[action - 1] += 1
+            grid.in_transit[forwarded, 0], grid.in_transit[forwarded, 1] = number, receiver
+            forwarded += 1
+        update_mask(grid, network, agent)
+    for place in range(forwarded):
+        receiver = grid.in_transit[place, 1]
+        grid.nodes[receiver].received += 1
+        hand_over(grid, network, grid.in_transit[place, 0], receiver)
+
+
+@kernel
+def complete(grid: Record, network: Network, number: int) -> None:
+    """Each visit on the task's route learns how long the task took from there."""
+    task = grid.tasks[number]
+    agent = task.source
+    for hop in range(task.hops + 1):
+        node = grid.nodes[agent]
+        node.estimate += ESTIMATE_STEP * (grid.elapsed - task.available[hop] - node.estimate)
+        if hop < task.hops:
+            agent = network.neighbours[agent, task.route >> (2 * hop) & 3]
+    grid.nodes[task.source].unfinished -= 1
+    add(grid.served_now, grid.elapsed - task.available[0], 1)
+    return_to_pool(grid, number)
+
+
+@kernel
+def work(grid: Record, network: Network) -> None:
+    clear(grid.served_now)
+    for agent in range(len(network.neighbours)):
+        node = grid.nodes[agent]
+        if node.processing.length:
+            node.work_done += 1
+            if node.work_done == grid.tasks[node.processing.head].work:
+                node.work_done = 0
+                complete(grid, network, pop(grid, node.processing))
+    add(grid.served, grid.served_now.time, grid.served_now.tasks)
+    grid.service_time = grid.served.time / max(grid.served.tasks, 1)
+
+
+@kernel
+def team_reward(grid: Record, network: Network) -> float:
+    oldest, now, lately = grid.recent[grid.elapsed % network.team_window], grid.served_now, grid.served_lately
+    add(lately, now.time - oldest.time, now.tasks - oldest.tasks)
+    oldest.time, oldest.tasks = now.time, now.tasks
+    return float(lately.tasks / max(lately.time, 1))
+
+
+@kernel
+def step(grid: Record, network: Network, actions: Array, rewards: Array) -> bool:
+    """`elapsed` already counts this step, so it is both the time of completions and the next step's number."""
+    rewards[:] = 0
+    route(grid, network, actions, rewards)
+    work(grid, network)
+    if network.team_window:
+        rewards[:] = team_reward(grid, network)
+    arrive(grid, network)
+    return bool(grid.elapsed >= network.max_cycles)
+
+
+@kernel
+def observe(grid: Record, network: Network, out: Array) -> None:
+    for agent in range(len(out)):
+        out[agent, OWN_PROCESSING] = grid.nodes[agent].processing.length
+        out[agent, OWN_ROUTING] = grid.nodes[agent].routing.length
+        for direction in range(DIRECTIONS):
+            neighbour = network.neighbours[agent, direction]
+            length = grid.nodes[np.uint32(max(neighbour, 0))].processing.length
+            out[agent, NEIGHBOURS + direction] = length * (neighbour != NONE)
+
+
+RULES = Rules(reset, step, observe)

@@ -1,0 +1,142 @@
+"""Offline tools: how unlike two agents' worlds are, and how well a set of features tells that."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pentathlon.envs import make_batch
+from pentathlon.envs.load_balancing.policies import GridPolicy
+from pentathlon.envs.load_balancing.rules import DIRECTIONS, N_ACTIONS, OWN_PROCESSING, OWN_ROUTING
+from pentathlon.kernel import Array, kernel
+from pentathlon.streams import derive
+from pentathlon.trainers.colearning import context
+from pentathlon.trainers.colearning.learner import DIGITS, N_STATES, REPORT, state_of
+
+LEAST_SAMPLES, PRIOR_COUNT, LEAST_VARIANCE = 5, 0.5, 1e-5
+
+
+class Moves(NamedTuple):
+    """One agent's decisions. States are numbered as the learners number them."""
+
+    states: Array
+    actions: Array
+    rewards: Array
+    next_states: Array
+
+
+class Recording(NamedTuple):
+    moves: list[Moves]
+    features: dict[str, Array]
+    """[agent, feature] over the whole recording, for "domain" and for "experience"."""
+
+
+@kernel
+def _states_of(observations: Array, states: Array) -> None:
+    for agent in range(len(states)):
+        states[agent] = state_of(observations[agent], True)
+
+
+def record(policy: GridPolicy, steps: int = 5000, seed: int = 0, **options: Any) -> Recording:
+    """Let a model or a reference policy play a grid with these options, without learning."""
+    env = make_batch("LoadBalancing-v0", **{**options, "max_cycles": steps})
+    observations, info = env.reset(seed=derive(seed, "evaluation"))
+    agents = len(env.agents)
+    states, reports = np.zeros((steps + 1, agents), np.int64), np.zeros((steps, agents), REPORT)
+    busy, loads = np.zeros((steps, agents), np.bool_), np.zeros(agents)
+    _states_of(observations[0], states[0])
+    for step in range(steps):
+        busy[step] = observations[0, :, OWN_ROUTING] > 0
+        loads += observations[0, :, OWN_PROCESSING] + observations[0, :, OWN_ROUTING]
+        actions = policy.predict_all(observations)
+        actions *= np.take_along_axis(info["action_mask"], actions[..., None], axis=2)[..., 0]
+        observations, rewards, _, _, info = env.step(actions)
+        reports["action"][step], reports["reward"][step] = actions[0], rewards[0]
+        _states_of(observations[0], states[step + 1])
+    reports["state"] = states[:-1]
+
+    moves = [
+        Moves(*(np.array(own[name]) for name in ("state", "action", "reward")), states[1:, agent][busy[:, agent]])
+        for agent in range(agents)
+        for own in [reports[busy[:, agent], agent]]
+    ]
+    busy_first = np.take_along_axis(reports, np.argsort(~busy, axis=0, kind="stable"), axis=0).T.copy()
+    nodes = env.states[0]["nodes"][:agents]
+    domain = context.domain_features(
+        policy.neighbours, nodes["arrivals"] / steps, nodes["received"] / steps, loads / steps
+    )
+    return Recording(
+        moves, {"domain": domain, "experience": context.experience_features(busy_first, busy.sum(axis=0), steps)}
+    )
+
+
+class _Model(NamedTuple):
+    """For each state and action: a Gaussian reward, and the chances of each value of each next digit."""
+
+    samples: Array
+    mean: Array
+    variance: Array
+    following: Array
+
+
+def _estimate(moves: Moves) -> _Model:
+    pairs, size = moves.states.astype(np.int64) * N_ACTIONS + moves.actions, N_STATES * N_ACTIONS
+    samples, rewards = np.bincount(pairs, minlength=size), moves.rewards.astype(np.float64)
+    mean, mean_square = (np.bincount(pairs, rewards**power, size) / np.maximum(samples, 1) for power in (1, 2))
+    following = np.zeros((size, len(DIGITS), max(DIGITS)))
+    for digit, values in enumerate(np.unravel_index(moves.next_states, DIGITS)):
+        following[:, digit, : DIGITS[digit]] = PRIOR_COUNT
+        np.add.at(following, (pairs, digit, values), 1)
+    following = np.maximum(following / following.sum(axis=2, keepdims=True), 1e-300)
+    return _Model(samples, mean, np.maximum(mean_square - mean**2, LEAST_VARIANCE), following)
+
+
+def _relabellings() -> list[tuple[Array, list[int]]]:
+    """For each way to rename the four directions: where each pair goes, and where each digit goes."""
+    pairs, found = np.arange(N_STATES * N_ACTIONS).reshape(*DIGITS, N_ACTIONS), []
+    for order in itertools.permutations(range(1, DIRECTIONS + 1)):
+        renamed = [0, *order]
+        found.append((pairs.transpose(*renamed, len(DIGITS))[..., renamed].ravel(), renamed))
+    return found
+
+
+_RELABELLINGS = _relabellings()
+
+
+def _divergence(one: _Model, other: _Model, weight: float) -> float:
+    least, known = 1.0, np.flatnonzero(one.samples >= LEAST_SAMPLES)
+    for pairs, digits in _RELABELLINGS:
+        ours = known[other.samples[pairs[known]] >= LEAST_SAMPLES]
+        if not ours.size:
+            continue
+        theirs = pairs[ours]
+        variances, gap = (one.variance[ours], other.variance[theirs]), (one.mean[ours] - other.mean[theirs]) ** 2
+        rewards = (variances[0] + gap) / (2 * variances[1]) + (variances[1] + gap) / (2 * variances[0]) - 1
+        p, q = one.following[ours], other.following[theirs][:, digits]
+        transitions = ((p - q) * np.log(p / q)).sum(axis=(1, 2))
+        shared = np.minimum(one.samples[ours], other.samples[theirs])
+        apart = 1 - np.exp(-np.average([rewards, transitions], axis=1, weights=shared))
+        least = min(least, float(weight * apart[0] + (1 - weight) * apart[1]))
+    return least
+
+
+def model_divergence(one: Moves, other: Moves, weight: float = 0.5) -> float:
+    """From 0 for agents whose rewards and transitions are alike, up to a renaming of neighbours, to 1.
+
+    It is ``weight (1 - exp(-D_R)) + (1 - weight) (1 - exp(-D_S))``. Both symmetric Kullback-Leibler divergences
+    are means over the states and actions that both agents have sampled; with none in common it is 1.
+    """
+    if not 0 <= weight <= 1:
+        raise ValueError(f"weight must be from 0 to 1, not {weight}")
+    return _divergence(_estimate(one), _estimate(other), weight)
+
+
+def fidelity(features: Array, moves: list[Moves], weight: float = 0.5, pairs: int = 300, seed: int = 0) -> float:
+    """The correlation of model divergence with the distance between contexts, over random pairs of agents."""
+    generator, contexts = np.random.default_rng(seed), context.standardised(features)
+    active = [agent for agent, own in enumerate(moves) if len(own.states) >= LEAST_SAMPLES]
+    drawn = [generator.choice(active, 2, replace=False) for _ in range(pairs)]
+    divergences = [model_divergence(moves[one], moves[other], weight) for one, other in drawn]
+    return float(
+        np.corrcoef(divergences, [np.linalg.norm(contexts[one] - contexts[other]) for one, other in drawn])[0, 1]
+    )

@@ -1,0 +1,118 @@
+"""Each agent's own learner: a table of mean rewards, and a policy that strongly favours the best."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pentathlon.envs.load_balancing.queues import NONE
+from pentathlon.envs.load_balancing.rules import (
+    DIRECTIONS,
+    N_ACTIONS,
+    NEIGHBOURS,
+    OWN_PROCESSING,
+    OWN_ROUTING,
+    PROCESS,
+)
+from pentathlon.kernel import Array, Record, kernel
+from pentathlon.streams import weighted
+
+OWN_BINS = np.digitize(np.arange(21), [1, 2, 3, 4, 6, 10, 20])
+NEIGHBOUR_BINS = np.digitize(np.arange(4), [1, 3])
+DIGITS = (8, 3, 3, 3, 3)
+"""A state counts the own bin, and then each neighbour's."""
+N_STATES = math.prod(DIGITS)
+FIRST_VALUE, MAX_COUNT, SHARPNESS, UNIFORM_SHARE = 1 / 11, 200, 11, 0.005
+
+ENTRY = np.dtype([("value", np.float32, N_ACTIONS), ("count", np.float32, N_ACTIONS), ("tried", np.uint32)])
+"""Of one agent and state. Bit a of `tried` says that the agent itself has taken action a there."""
+REPORT = np.dtype([("state", np.int16), ("action", np.int16), ("reward", np.float32)])
+
+
+class Learners(NamedTuple):
+    tables: Array
+    sees_neighbours: bool
+    reports: Array
+    """[agent]: its decisions in this window."""
+    n_reports: Array
+    loads: Array
+    """[agent]: both queues' lengths, summed over this window."""
+    deciding: Array
+    """The agents that have a task in this step."""
+    weights: Array
+    legal: Array
+
+
+@kernel
+def state_of(observation: Array, sees_neighbours: bool) -> int:
+    state = OWN_BINS[int(min(max(observation[OWN_PROCESSING], 0), len(OWN_BINS) - 1))]
+    for direction in range(DIRECTIONS):
+        length = int(min(max(observation[NEIGHBOURS + direction], 0), len(NEIGHBOUR_BINS) - 1))
+        state = DIGITS[1] * state + NEIGHBOUR_BINS[length] * sees_neighbours
+    return int(state)
+
+
+@kernel
+def choose(entry: Record, legal: Array, weights: Array, stream: Record, deterministic: bool) -> int:
+    total, choices = 0.0, 0
+    for action in range(N_ACTIONS):
+        weights[action] = legal[action] * max(float(entry.value[action]), 1e-20) ** SHARPNESS
+        total, choices = total + weights[action], choices + legal[action]
+    if deterministic:
+        return int(weights.argmax())
+    for action in range(N_ACTIONS):
+        weights[action] = (1 - UNIFORM_SHARE) * choices * weights[action] + UNIFORM_SHARE * total * legal[action]
+    return weighted(stream, weights)
+
+
+@kernel
+def absorb(entry: Record, action: int, reward: float, samples: float) -> None:
+    """Take in the mean reward of so many samples from others."""
+    entry.value[action] += samples * (reward - entry.value[action]) / (entry.count[action] + samples)
+    entry.count[action] = min(entry.count[action] + samples, MAX_COUNT)
+
+
+@kernel
+def decide(learners: Learners, grid: Record, stream: Record, observations: Array, actions: Array) -> int:
+    """Choose for each agent that has a task. Returns how many do."""
+    count = 0
+    for agent in range(len(actions)):
+        actions[agent] = PROCESS
+        learners.loads[agent] += observations[agent, OWN_PROCESSING] + observations[agent, OWN_ROUTING]
+        learners.deciding[count] = agent
+        count += observations[agent, OWN_ROUTING] > 0
+    for agent in learners.deciding[:count]:
+        report = learners.reports[agent, learners.n_reports[agent]]
+        report.state = state_of(observations[agent], learners.sees_neighbours)
+        entry = learners.tables[agent, report.state]
+        report.action = actions[agent] = choose(entry, grid.action_mask[agent], learners.weights, stream, False)
+    return count
+
+
+@kernel
+def learn(learners: Learners, count: int, rewards: Array) -> None:
+    for agent in learners.deciding[:count]:
+        report = learners.reports[agent, learners.n_reports[agent]]
+        entry, action = learners.tables[agent, report.state], report.action
+        entry.count[action] = min(entry.count[action] + 1, MAX_COUNT)
+        entry.value[action] += (rewards[agent] - entry.value[action]) / entry.count[action]
+        entry.tried |= 1 << action
+        report.reward = rewards[agent]
+        learners.n_reports[agent] += 1
+
+
+@kernel
+def act_all(
+    learners: Learners,
+    neighbours: Array,
+    stream: Record,
+    seats: Array,
+    seen: Array,
+    deterministic: bool,
+    actions: Array,
+) -> None:
+    for row in range(len(seats)):
+        for direction in range(DIRECTIONS):
+            learners.legal[direction + 1] = seen[row, OWN_ROUTING] > 0 and neighbours[seats[row], direction] != NONE
+        entry = learners.tables[seats[row], state_of(seen[row], learners.sees_neighbours)]
+        actions[row] = choose(entry, learners.legal, learners.weights, stream, deterministic)

@@ -1,0 +1,232 @@
+"""`CoLearning`."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from pentathlon.envs.load_balancing.policies import GridPolicy
+from pentathlon.envs.load_balancing.queues import NONE
+from pentathlon.envs.load_balancing.rules import DIRECTIONS, N_ACTIONS, RULES, SERVED, neighbours_on
+from pentathlon.envs.loops import NO_LIMIT, game_episodes
+from pentathlon.kernel import Array, Record, kernel
+from pentathlon.options import Options, option
+from pentathlon.streams import derive, new_stream, shuffle
+from pentathlon.trainers.base import Trainer
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError
+from pentathlon.trainers.colearning import context, sharing
+from pentathlon.trainers.colearning.curves import follow
+from pentathlon.trainers.colearning.learner import (
+    ENTRY,
+    FIRST_VALUE,
+    N_STATES,
+    REPORT,
+    Learners,
+    act_all,
+    decide,
+    learn,
+)
+
+MAX_BYTES = 8 * 2**30
+_, _step, _observe, _ = game_episodes(RULES)
+
+
+@dataclass(frozen=True)
+class CoLearningSettings(Options):
+    supervisors: int = option(1, "A square number of them, each over a block of the grid; 0 shares nothing", 0)
+    window: int = option(115, "Steps between rounds of sharing", 1, 10**6)
+    sharing: Literal["context", "random", "all", "novel"] = option("context", "How partners are chosen")
+    features: Literal["domain", "experience"] = option("domain", "What a context is made of")
+    noise: float = option(0.0, "Added to the features, in units of the largest one's deviation", 0)
+    compression: int = option(1, "Send one line for each run of this many forwarding rewards", 1, 10**6)
+    compress_processing: bool = option(False, "Fit the processing rewards too")
+    state: Literal["neighbours", "own"] = option("neighbours", "Whether a learner sees its neighbours' queues")
+
+    def check(self) -> None:
+        if math.isqrt(self.supervisors) ** 2 != self.supervisors:
+            raise ValueError(f"supervisors must be a square number (0, 1, 4, 9, ...), not {self.supervisors}")
+
+
+@kernel
+def _play(
+    learners: Learners, grid: Record, network: Any, stream: Record, arrays: tuple[Array, ...], trace: Array
+) -> None:
+    observations, actions, rewards, returns = arrays
+    for step in range(len(trace)):
+        count = decide(learners, grid, stream, observations, actions)
+        _step(grid, network, actions, rewards, NO_LIMIT)
+        _observe(grid, network, observations)
+        learn(learners, count, rewards)
+        trace[step] = grid.served_now
+        for agent in range(len(returns)):
+            returns[agent] += rewards[agent]
+
+
+def groups_of(neighbours: Array, supervisors: int) -> list[list[Array]]:
+    """For each supervisor, its subordinates grouped by their open directions."""
+    size, across = math.isqrt(len(neighbours)), math.isqrt(supervisors)
+    if across > size:
+        raise ValueError(f"supervisors={supervisors} is more than the grid's {size**2} agents")
+    bands = np.array_split(np.arange(size), across) if across else []
+    ways = (neighbours != NONE) @ 2 ** np.arange(DIRECTIONS)
+    blocks = [(rows[:, None] * size + columns).ravel() for rows in bands for columns in bands]
+    return [[block[ways[block] == way] for way in np.unique(ways[block])] for block in blocks]
+
+
+class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
+    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v0`. Every agent has its own table."""
+
+    Settings = CoLearningSettings
+    plays_games = True
+    best_when_greedy = False
+
+    def _setup(self) -> None:
+        settings, agents = self.settings, len(self.task.agents)
+        if self.task.is_made and getattr(getattr(self.task.env.unwrapped, "problem", None), "rules", None) is not RULES:
+            raise ValueError("CoLearning trains only LoadBalancing-v0")
+        if self.task.copies != 1:
+            raise ValueError("CoLearning trains one grid at a time")
+        if agents * (N_STATES * ENTRY.itemsize + settings.window * REPORT.itemsize) > MAX_BYTES:
+            raise ValueError(f"{agents:,} agents with window={settings.window:,} would take over {MAX_BYTES:,} bytes")
+        self.neighbours = neighbours_on(math.isqrt(agents))
+        self._groups = groups_of(self.neighbours, settings.supervisors)
+        self.learners = Learners(
+            tables=np.zeros((agents, N_STATES), ENTRY),
+            sees_neighbours=settings.state == "neighbours",
+            reports=np.zeros((agents, settings.window), REPORT),
+            n_reports=np.zeros(agents, np.int64),
+            loads=np.zeros(agents),
+            deciding=np.zeros(agents + 1, np.int64),
+            weights=np.zeros(N_ACTIONS),
+            legal=np.ones(N_ACTIONS, np.int8),
+        )
+        self.learners.tables["value"] = FIRST_VALUE
+        self._pool = sharing.new_pool()
+        self._own = {
+            "window_steps": np.zeros(1, np.int64),
+            "counts_before": np.zeros((2, agents), np.int64),
+            "lately": np.zeros(2),
+            "bytes_sent": np.zeros(1, np.int64),
+            "agent_stream": new_stream(derive(self.seed, "agent")),
+            "sharing_stream": new_stream(derive(self.seed, "agent", 1)),
+            "prediction_stream": new_stream(derive(self.seed, "prediction")),
+        }
+        self.trace = np.zeros(0, SERVED)
+        """The summed service `time` and completed `tasks` of each step since the callbacks last ran."""
+
+    @property
+    def _grid(self) -> Record:
+        return self.task.env.unwrapped.states[0]
+
+    @property
+    def bytes_sent(self) -> int:
+        """By all subordinates to their supervisors, in reports."""
+        return int(self._own["bytes_sent"][0])
+
+    def _train(self, steps: int, episodes: int) -> int:
+        rollout, grid, passed = self.rollout, self._grid, self._own["window_steps"]
+        if grid["ended"]:  # A batch in next-step mode takes a step to reset.
+            rollout.step()
+        count = min(steps, self.settings.window - passed[0], self._compiled_steps())
+        self.trace = np.zeros(max(count, 1), SERVED)
+        arrays = rollout.observations[0], rollout.last.actions[0], rollout.last.rewards[0], rollout.returns[0]
+        if count:
+            _play(
+                self.learners, grid, self.task.env.problem.constants, self._own["agent_stream"][0], arrays, self.trace
+            )
+            rollout.lengths += count
+            rollout.ended[0] = False
+        else:
+            deciding = decide(self.learners, grid, self._own["agent_stream"][0], *arrays[:2])
+            rollout.step()
+            learn(self.learners, deciding, arrays[2])
+            self.trace[0] = grid["served_now"]
+        passed += len(self.trace)
+        follow(self._own["lately"], self.trace)
+        if rollout.ended[0]:
+            self._abandon_episodes()
+        elif passed[0] == self.settings.window:
+            self._share()
+            self._open_window(self._counts())
+        return len(self.trace)
+
+    def _compiled_steps(self) -> int:
+        """How far the compiled loop may go. The adapter takes an episode's last step, to record it and reset."""
+        env = self.task.native
+        if env is None or env.render_mode == "human":
+            return 0
+        last = min(env.problem.config.max_cycles, getattr(env, "step_limit", NO_LIMIT))
+        return int(last - self._grid["elapsed"] - 1)
+
+    def _counts(self) -> Array:
+        nodes = self._grid["nodes"][: len(self.neighbours)]
+        return np.array([nodes["arrivals"], nodes["received"]])
+
+    def _open_window(self, counts: Array | int) -> None:
+        self._own["counts_before"][:] = counts
+        self._own["window_steps"][:] = self.learners.n_reports[:] = self.learners.loads[:] = 0
+
+    def _abandon_episodes(self) -> None:
+        self._open_window(0)
+
+    def _features(self) -> Array:
+        learners, window = self.learners, self.settings.window
+        if self.settings.features == "experience":
+            return context.experience_features(learners.reports, learners.n_reports, window)
+        arrivals, received = (self._counts() - self._own["counts_before"]) / window
+        return context.domain_features(self.neighbours, arrivals, received, learners.loads / window)
+
+    def _share(self) -> None:
+        settings, stream = self.settings, self._own["sharing_stream"][0]
+        if not settings.supervisors:
+            return
+        self._own["bytes_sent"] += sharing.transmit(self.learners, settings.compression, settings.compress_processing)
+        if settings.sharing in ("all", "novel"):
+            for group in itertools.chain(*self._groups):
+                sharing.share_with_all(self.learners, self._pool, group, settings.sharing == "novel")
+            return
+        features = self._features()
+        for groups in self._groups:
+            subordinates = np.concatenate(groups)
+            own = features[subordinates]
+            if settings.noise:
+                context.add_noise(stream, own, settings.noise * own.std(axis=0).max())
+            features[subordinates] = context.standardised(own)
+            for group in (group for group in groups if len(group) > 1):
+                owners = group.copy()
+                shuffle(stream, owners, len(owners) if settings.sharing == "random" else 0)
+                sharing.share_by_context(self.learners, self._pool, stream, group, features[owners])
+
+    def statistics(self) -> dict[str, float]:
+        time, tasks = self._own["lately"]
+        return {
+            "service_time": time / (tasks or 1),
+            "rejected": int(self._grid["rejected"]),
+            "bytes_sent": self.bytes_sent,
+        }
+
+    def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
+        actions, stream = np.empty(len(seats), np.int64), self._own["prediction_stream"][0]
+        act_all(self.learners, self.neighbours, stream, seats, observations, deterministic, actions)
+        return actions
+
+    def _arrays(self, resumable: bool) -> Arrays:
+        return self._own | {name: getattr(self.learners, name) for name in ("tables", "reports", "n_reports", "loads")}
+
+    def _restore(self, saved: Arrays) -> None:
+        if saved["reports"].shape[1:] == self.learners.reports.shape[1:]:
+            super()._restore(saved)
+        else:  # Loaded with another window: the one under way is dropped.
+            super()._restore(saved | {"reports": self.learners.reports})
+            self._open_window(saved["counts_before"])
+        reports, counts, passed = self.learners.reports, self.learners.n_reports, self._own["window_steps"][0]
+        bounded = (
+            (reports["state"], N_STATES),
+            (reports["action"], N_ACTIONS),
+            (counts, passed + 1),
+            (passed, self.settings.window),
+        )
+        if any(np.min(values) < 0 or np.max(values) >= limit for values, limit in bounded):
+            raise CheckpointError("the checkpoint's record of the window under way is damaged")
