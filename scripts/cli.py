@@ -9,7 +9,8 @@ import gymnasium
 import typer
 from typer import Argument, Context, Option
 
-from pentathlon.scripts.defaults import MAX_STEPS, defaults_for
+from pentathlon.options import literal
+from pentathlon.scripts.defaults import MAX_STEPS, UNLIMITED, defaults_for
 from pentathlon.scripts.studies import STUDIES
 
 app = typer.Typer(help="Five reinforcement-learning problems.", add_completion=False, pretty_exceptions_enable=False)
@@ -62,6 +63,10 @@ def train(
         plan = dataclasses.replace(asked, **budget)
         model = runs.resume(plan, folder, preset, logs)
     else:
+        if not (algo or preset or settings):
+            preset = None if budget else defaults_for(env_id).open_ended_preset
+        if not budget and preset is not None and preset == defaults_for(env_id).open_ended_preset:
+            budget = {"steps": UNLIMITED}
         plan = dataclasses.replace(runs.new_plan(env_id, algo, seed, settings, context.args), **budget)
         folder = runs.new_folder(out, f"{env_id}-{plan.algo}")
         model = runs.start(plan, folder, preset, logs)
@@ -114,17 +119,39 @@ def watch(
     subject: Subject,
     gif: Annotated[Path | None, Option(help="Write an animation here, in place of opening a window")] = None,
     steps: Annotated[int | None, Option(min=1, help="By default 300 for a GIF and 3,000 in a window")] = None,
+    gaps: Annotated[
+        str | None, Option(help="Flappy Bird: one game that starts with these gap tops, as in 80,221")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Watch a model play."""
     from pentathlon.scripts import watching
     from pentathlon.scripts.subjects import open_subject
 
-    opened, steps = open_subject(subject, context.args), steps or (300 if gif else 3000)
-    if watching.write_gif(opened, gif, seed, steps) if gif else watching.show(opened, seed, steps):
+    start = None if gaps is None else {"gaps": [literal(top) for top in gaps.split(",")]}
+    opened, steps = open_subject(subject, context.args), steps or (300 if gif and not gaps else 3000)
+    if watching.write_gif(opened, gif, seed, steps, start) if gif else watching.show(opened, seed, steps, start):
         print(f"Stopped at the cap of {steps:,} steps: raise --steps for more")
     if gif:
         print(f"The animation is in {gif}")
+
+
+@app.command()
+def verify(
+    subject: Subject,
+    gap: Annotated[int | None, Option(help="By default the gap that the model was trained with")] = None,
+    shortcut: Annotated[bool, Option(help="Fly together the next gaps that the policy cannot tell apart")] = True,
+) -> None:
+    """Prove that a Flappy Bird model never dies (status 0), or find gaps that kill it (status 1)."""
+    from pentathlon import trainers
+    from pentathlon.scripts.runs import quoted
+    from pentathlon.scripts.subjects import open_subject
+
+    print(verdict := trainers.verify(open_subject(subject).model, gap, shortcut=shortcut))
+    if not verdict.proved:
+        gaps = ",".join(map(str, verdict.gaps))
+        print(f"See it: pentathlon watch {quoted(Path(subject))} --gap {verdict.gap} --gaps {gaps}")
+        raise typer.Exit(1)
 
 
 @app.command(context_settings=_EXTRA_FLAGS)

@@ -14,6 +14,8 @@ class Defaults(NamedTuple):
     """What `tune` improves."""
     minimize: bool = False
     options: dict[str, Any] = {}
+    open_ended_preset: str | None = None
+    """What `train` uses, until it stops by itself, when it is given no algorithm, preset, settings file or budget."""
 
 
 _TABLE = Defaults("linucb", 20_000, episodes=20_000, options={"split": "train"})
@@ -22,12 +24,13 @@ _DEFAULTS = {
     "TelcoChurn-v0": _TABLE,
     "SyntheticChurn-v0": _TABLE,
     "TableBandit-v0": _TABLE,
-    "FlapPyBird-v0": Defaults("q-learning", 300_000_000, episodes=25, metric="score"),
+    "FlapPyBird-v0": Defaults("q-learning", 300_000_000, episodes=25, metric="score", open_ended_preset="proof"),
     "HideAndSeek-v0": Defaults("self-play", 2_000_000, episodes=500, metric="seeker/return"),
     "LoadBalancing-v0": Defaults("co-learning", 10_000, episodes=10, metric="agent/service_time", minimize=True),
     "Seeker-v0": Defaults("drqn", 1_000_000, episodes=500),
     "Hider-v0": Defaults("drqn", 1_000_000, episodes=500),
 }
+UNLIMITED = 10**15
 MAX_STEPS = 1_000_000
 """Where `eval` and `tune` cut an episode off: a good bird's game lasts 370 million steps."""
 

@@ -13,7 +13,7 @@ from pentathlon.trainers import evaluate
 STEPS = {
     "CandyBandit-v0": 2000,
     "SyntheticChurn-v0": 20_000,
-    "FlapPyBird-v0": 100_000_000,
+    "FlapPyBird-v0": 200_000_000,
     "Seeker-v0": 300_000,
     "LoadBalancing-v0": 10_000,
 }

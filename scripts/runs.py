@@ -15,14 +15,14 @@ import gymnasium
 from pentathlon.files import replacing
 from pentathlon.registry import GAMES, PROBLEMS
 from pentathlon.scripts import tables
-from pentathlon.scripts.defaults import defaults_for
+from pentathlon.scripts.defaults import UNLIMITED, defaults_for
 from pentathlon.scripts.flags import config_of, split_flags
 from pentathlon.scripts.machine import describe_machine
 from pentathlon.scripts.plots import read_progress, run_figure, save_figure
-from pentathlon.scripts.timing import UNLIMITED
 from pentathlon.trainers import Callback, StopAfter, Trainer, load
 from pentathlon.trainers.catalogue import trainer_class
 from pentathlon.trainers.contextual.base import ContextualTrainer
+from pentathlon.trainers.proof.hardening import UnwinnableError
 from pentathlon.trainers.task import make_env
 
 RUNS = Path("runs")
@@ -200,7 +200,12 @@ def train(
     except KeyboardInterrupt:
         _finish(model, folder, report)
         raise KeyboardInterrupt(f"the model is saved in {folder}; continue with --resume") from None
+    except UnwinnableError:
+        _finish(model, folder, report)
+        raise
     _finish(model, folder, report)
+    if proof := getattr(model, "proof", None):
+        report(str(proof))
 
 
 def _finish(model: Trainer[Any], folder: Path, report: Callable[[str], None]) -> None:

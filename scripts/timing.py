@@ -3,9 +3,8 @@
 import time
 from typing import Any
 
+from pentathlon.scripts.defaults import UNLIMITED
 from pentathlon.trainers import StopAfter, Trainer
-
-UNLIMITED = 10**15
 
 
 class TimedTraining:

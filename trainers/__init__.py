@@ -12,6 +12,7 @@ from pentathlon.trainers.catalogue import load as load
 from pentathlon.trainers.catalogue import pretrained as pretrained
 from pentathlon.trainers.checkpoint import CheckpointError as CheckpointError
 from pentathlon.trainers.evaluation import evaluate as evaluate
+from pentathlon.trainers.proof.checker import verify as verify
 
 if TYPE_CHECKING:
     from pentathlon.trainers.bandits.epsilon_greedy import EpsilonGreedy as EpsilonGreedy

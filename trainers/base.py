@@ -128,6 +128,10 @@ class Trainer(ABC, Generic[S]):
     def _prepare(self, total_timesteps: int) -> None:
         """Called at the start of each `learn`."""
 
+    def _is_finished(self) -> bool:
+        """Whether nothing is left to learn."""
+        return False
+
     def statistics(self) -> dict[str, float]:
         """The trainer's own figures for the log."""
         return {}
@@ -176,7 +180,7 @@ class Trainer(ABC, Generic[S]):
                 one.on_start(self, total)
                 cleanup.callback(one.on_end, self)
             chunk: int | None = 16
-            while chunk and self.steps_trained < self._goal and not interrupt.is_set():
+            while chunk and self.steps_trained < self._goal and not (interrupt.is_set() or self._is_finished()):
                 chunk = self._advance(chunk, callbacks)
         return self
 
@@ -252,7 +256,7 @@ class Trainer(ABC, Generic[S]):
 
         Args:
             env: Needed only to train on, and only if the environment is not ours or had a custom part.
-            changes: Logging arguments, settings to change, and custom parts such as a regressor.
+            changes: Logging arguments, a preset or settings to go on with, and custom parts such as a regressor.
         """
         manifest, arrays = checkpoint.read(path)
         if manifest.get("trainer") != cls.__name__:
@@ -268,7 +272,8 @@ class Trainer(ABC, Generic[S]):
             if env is not None:
                 task = Task.of(make_env(env, saved.copies, **saved.encoding_option()) if isinstance(env, str) else env)
                 task.require_spaces_of(saved)
-            model = cls(env=task, **{"seed": manifest["seed"], **manifest["settings"], **changes})
+            preset = cls.preset(changes.pop("preset")) if changes.get("preset") else {}
+            model = cls(env=task, **{"seed": manifest["seed"], **manifest["settings"], **preset, **changes})
             for name in _COUNTERS:
                 setattr(model, name, type(getattr(model, name))(manifest["counters"][name.lstrip("_")]))
             model._restore(under("model", arrays))

@@ -32,6 +32,7 @@ MODULES = dict(TRAINERS.values())
 
 _SHIPPED: dict[str, tuple[str, str | None]] = {
     # The id: (file, the role to take from it).
+    "FlapPyBird-v0": ("flappy.zip", None),
     "HideAndSeek-v0": ("hide-and-seek.zip", None),
     "Seeker-v0": ("hide-and-seek.zip", "seeker"),
     "Hider-v0": ("hide-and-seek.zip", "hider"),

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from pentathlon.scripts.studies.runner import Cell
 
-STUDIES = ("speed", "bandit", "churn", "hide-and-seek", "load-balancing")
+STUDIES = ("speed", "bandit", "churn", "flappy", "hide-and-seek", "load-balancing")
 
 
 class Study(Protocol):

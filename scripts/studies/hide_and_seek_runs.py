@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
+from pentathlon.scripts.defaults import UNLIMITED
 from pentathlon.scripts.plots import read_progress
 from pentathlon.scripts.studies.runner import Row
-from pentathlon.scripts.timing import UNLIMITED, TimedTraining
+from pentathlon.scripts.timing import TimedTraining
 from pentathlon.trainers import RandomAgent, SaveEvery, StopAfter, Trainer, evaluate
 from pentathlon.trainers.catalogue import trainer_class
 

@@ -34,3 +34,30 @@ class PlainFlappy:
     def observe(self):
         (x, top), (_, next_top) = self.pipes[:2]
         return [x - 57, top + self.gap - self.y, self.velocity, next_top - top]
+
+
+def can_die(policy, tops, gap=100):
+    """A second checker, frame by frame on the plain model, with no shortcut and no idea of how spacings repeat
+    beyond their parity. `policy` maps a list of observations to actions."""
+    start = [(244, -9, 0, ((488, first), (632, second))) for first in tops for second in tops]
+    seen, frontier = set(start), start
+    while frontier:
+        birds = []
+        for y, velocity, _, pipes in frontier:
+            birds.append(bird := PlainFlappy([], gap))
+            bird.y, bird.velocity, bird.pipes = y, velocity, [list(pipe) for pipe in pipes]
+        reached = set()
+        for (_, _, number, _), bird, action in zip(
+            frontier, birds, policy([bird.observe() for bird in birds]), strict=True
+        ):
+            if bird.step(action):
+                return True
+            if len(bird.pipes) == 2:
+                reached.add((bird.y, bird.velocity, number, tuple(map(tuple, bird.pipes))))
+                continue
+            number = number + 1 if number < 3 else 2
+            (x, top), spacing = bird.pipes[0], 150 if number == 1 else 152 if number % 2 else 144
+            reached |= {(bird.y, bird.velocity, number, ((x, top), (x + spacing, after))) for after in tops}
+        frontier = list(reached - seen)
+        seen |= reached
+    return False

@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_equal
 from PIL import Image
 
+from pentathlon.scripts.cli import main
 from pentathlon.scripts.plots import read_progress
 from pentathlon.trainers import checkpoint, load
 from tests.support import GAME_IDS, PROBLEM_IDS, python
@@ -168,3 +169,20 @@ def test_the_demo_leaves_what_it_names(command):
     named = [line.split(": ")[1] for line in command("demo --quick").splitlines() if line.endswith((".png", ".gif"))]
     assert len(named) >= 6
     assert all(Path(name).stat().st_size > 1000 for name in named)
+
+
+def test_verify_fails_with_gaps_that_watch_shows(command, capsys):
+    command("train FlapPyBird-v0 --steps 300000 --out 'weak bird'")
+    assert main(["verify", "weak bird"]) == 1
+    suggested = capsys.readouterr().out.partition("See it: pentathlon ")[2]
+    assert "cap" not in command(f"{suggested} --gif death.gif")
+
+
+def test_an_unwinnable_gap_is_reported(command):
+    assert "makes the game unwinnable" in command("train FlapPyBird-v0 --gap 50 --prove-after 1000", status=2)
+
+
+@pytest.mark.slow
+def test_plain_training_of_the_bird_ends_with_a_proof(command):
+    assert "Proved" in command("train FlapPyBird-v0 --gap 110 --out run")
+    assert "with gap=110 the bird never dies" in command("verify run")

@@ -124,7 +124,9 @@ def test_divergence_ignores_the_names_of_directions_and_nothing_else():
     def moves(busy, reward=0.3, afterwards=1):
         """An agent that forwards to its one busy neighbour, whose queue is then in some bin."""
         state, after = (np.ravel_multi_index(np.eye(5, dtype=int)[busy] * level, DIGITS) for level in (2, afterwards))
-        return Moves(np.full(500, state), np.full(500, busy), generator.normal(reward, 0.05, 500), np.full(500, after))
+        return Moves(
+            np.full(5000, state), np.full(5000, busy), generator.normal(reward, 0.05, 5000), np.full(5000, after)
+        )
 
     assert tools.model_divergence(moves(1), moves(3)) < 0.02
     assert tools.model_divergence(moves(1), moves(3, reward=0.35), weight=1) == pytest.approx(1 - np.exp(-1), abs=0.1)

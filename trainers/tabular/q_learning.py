@@ -1,5 +1,6 @@
 """`QLearning`."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,26 @@ from gymnasium.vector import VectorEnv
 
 from pentathlon.envs.loops import NO_LIMIT
 from pentathlon.kernel import Array
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, nest, under
 from pentathlon.trainers.compiled import KernelTrainer
+from pentathlon.trainers.proof.checker import Verdict, trained_gap
+from pentathlon.trainers.proof.hardening import Hardening
 from pentathlon.trainers.tabular.binning import bounds_of, key_of, make_binning
 from pentathlon.trainers.tabular.rewind import Rewinder
 from pentathlon.trainers.tabular.settings import PRESETS, QLearningSettings
 from pentathlon.trainers.tabular.table import contents, find, make_table, with_room
-from pentathlon.trainers.tabular.updates import AGENT, MOVE, TRAIL_HEAD, UPDATES, Memory, Rule, Schedule, level
+from pentathlon.trainers.tabular.updates import (
+    AGENT,
+    EPISODES,
+    MOVE,
+    STEPS,
+    TRAIL_HEAD,
+    UPDATES,
+    Memory,
+    Rule,
+    Schedule,
+    level,
+)
 from pentathlon.trainers.task import Task, as_rows
 
 DECAY_SHARE = 0.9
@@ -42,7 +56,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
             make_table(np.empty(0), np.empty((0, self.action_space.n)), np.empty(0), max(1000, 2 * copies)),
             make_binning(self.observation_space, settings),
             self._rule(),
-            np.zeros(1, np.int64),
+            np.zeros(2, np.int64),
             np.zeros((copies, length), MOVE),
             np.zeros(copies, TRAIL_HEAD),
         )
@@ -62,7 +76,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
             gamma=settings.gamma,
             alpha=schedule("alpha"),
             epsilon=schedule("epsilon"),
-            counts_episodes=settings.clock == "episodes",
+            clock=EPISODES if settings.clock == "episodes" else STEPS,
             random_ties=settings.ties == "random",
             update=UPDATES.index(settings.update),
             blame_moves=settings.blame_moves,
@@ -78,15 +92,39 @@ class QLearning(KernelTrainer[QLearningSettings]):
     def _prepare(self, total_timesteps: int) -> None:
         if isinstance(self.task.env, VectorEnv) and (self.settings.rewind or self.settings.restart_every):
             raise ValueError("rewind and restart_every need a single environment, not a batch")
+        if self.settings.prove_after is not None:
+            trained_gap(self)
+            config = self.task.env.problem.config
+            if config.death_reward >= 0 or config.pipe_reward or config.step_reward:
+                raise ValueError(
+                    "a proof needs death_reward below 0 and the other rewards 0: change them, or give steps"
+                )
         if self.settings.horizon is None and total_timesteps:
             self._amend(horizon=total_timesteps)
             self.memory = self.memory._replace(rule=self._rule())
 
     def _train(self, steps: int, episodes: int) -> int:
+        if self.settings.prove_after is not None:
+            if self.steps_trained >= self.settings.prove_after:
+                self.rollout.ended[:] = False
+                return self._hardening.advance()
+            steps = min(steps, self.settings.prove_after - self.steps_trained)
         self.make_room(2 * self.task.copies)
         if self.settings.rewind:
             return self.rewinder.train(steps, episodes)
         return super()._train(steps, episodes)
+
+    @functools.cached_property
+    def _hardening(self) -> Hardening:
+        return Hardening(self)
+
+    @property
+    def proof(self) -> Verdict | None:
+        """The checker's verdict, once training with `prove_after` has reached it. `learn` then stops."""
+        return self._hardening.verdict if "_hardening" in vars(self) else None
+
+    def _is_finished(self) -> bool:
+        return self.proof is not None
 
     def make_room(self, states: int) -> None:
         self.memory = self.memory._replace(table=with_room(self.memory.table, states))
@@ -95,8 +133,11 @@ class QLearning(KernelTrainer[QLearningSettings]):
         self.memory.heads[:] = 0
 
     def statistics(self) -> dict[str, float]:
-        rule, ticks = self.memory.rule, self.memory.ticks[0]
+        rule, ticks = self.memory.rule, self.memory.counts[self.memory.rule.clock]
         figures = {"states": self.n_states, "alpha": level(rule.alpha, ticks), "epsilon": level(rule.epsilon, ticks)}
+        if "_hardening" in vars(self):
+            progress = self._hardening.progress
+            figures = {"rounds": int(progress["rounds"]), "deaths_replayed": int(progress["all_lessons"])} | figures
         return figures | ({"rewinds": int(self.rewinder.count[0])} if self.settings.rewind else {})
 
     @property
@@ -118,22 +159,33 @@ class QLearning(KernelTrainer[QLearningSettings]):
         """How often training has acted in the state of one observation, or of each in a batch."""
         return self.memory.table.rows["visits"][self.rows(observation)]
 
+    def _binning_figures(self) -> Array:
+        axes, *gate = self.memory.binning
+        return np.append(np.ravel(axes), gate)
+
     def _arrays(self, resumable: bool) -> Arrays:
         keys, values, visits = contents(self.memory.table)
-        arrays = super()._arrays(resumable) | {"ticks": self.memory.ticks}
+        arrays = super()._arrays(resumable) | {
+            "steps_and_episodes": self.memory.counts,
+            "binning": self._binning_figures(),
+        }
         if not resumable:  # A state whose values are all 0 acts as an unseen one does. Sorted keys pack best.
             kept = np.flatnonzero(values.any(axis=1))
             kept = kept[np.argsort(keys[kept])]
             return arrays | {"keys": keys[kept], "values": values[kept]}
         arrays |= {"trails": self.memory.trails, "heads": self.memory.heads, **self.rewinder.arrays()}
+        if "_hardening" in vars(self):
+            arrays |= nest("hardening", self._hardening.arrays())
         return arrays | {"keys": keys, "values": values, "visits": visits}
 
     def _restore(self, saved: Arrays) -> None:
         keys, values, memory = saved["keys"], saved["values"], self.memory
+        if not np.array_equal(saved["binning"], self._binning_figures()):
+            raise ValueError("a table cannot be loaded with other bins than it was trained with")
         if values.shape != (len(keys), self.action_space.n) or (keys < 0).any():
             raise CheckpointError("the checkpoint's table is damaged")
         self.memory = memory._replace(table=make_table(keys, values, saved.get("visits", np.zeros(len(keys))), 1000))
-        fill(super()._arrays(resumable=True) | {"ticks": memory.ticks}, saved)
+        fill(super()._arrays(resumable=True) | {"steps_and_episodes": memory.counts}, saved)
         if "trails" in saved and saved["trails"].shape == memory.trails.shape:
             fill({"trails": memory.trails, "heads": memory.heads}, saved)
             slots = memory.heads["slot"]
@@ -145,3 +197,5 @@ class QLearning(KernelTrainer[QLearningSettings]):
             ):
                 raise CheckpointError("the checkpoint's record of the episode under way is damaged")
         self.rewinder.restore(saved)
+        if self.settings.prove_after is not None and (hardening := under("hardening", saved)):
+            self._hardening.restore(hardening)

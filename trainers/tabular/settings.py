@@ -38,11 +38,14 @@ class QLearningSettings(Options):
     tries: int = option(100, "Most tries after a rewind; they stop at the first that passes", 1, 100_000)
     replay_samples: int | None = option(None, "Keep the lessons of only this many tries; None keeps all", 1)
     prioritized: bool = option(False, "Sample those tries in proportion to their error, not uniformly")
+    prove_after: int | None = option(None, "Flappy Bird: after this many steps, replay every death until proved", 0)
 
     def check(self) -> None:
         for name in ("alpha", "epsilon"):
             if self.clock == "episodes" and self.decays(name) and getattr(self, f"{name}_span") is None:
                 raise ValueError(f"with clock='episodes', a decaying {name} needs {name}_span")
+        if self.prove_after is not None and self.gamma < 0.5:
+            raise ValueError("prove_after needs gamma of 0.5 or more, to carry a death far enough back")
         if self.rewind and self.sweep_length < 2 * self.rewind:
             raise ValueError(f"sweep_length must be at least twice rewind={self.rewind}, to hold a try")
 
@@ -87,5 +90,5 @@ PRESETS: dict[str, dict[str, Any]] = {
     "explore": _PLAIN | _SLOWING | {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_span": 10_000},
     "replay-naive": _PLAIN | {"rewind": 70},
     "replay": _PLAIN | _SLOWING | {"rewind": 70, "resume_score": 100_000, "tries": 50, "replay_samples": 5},
-    "proof": _BIRD | {"alpha": 1.0, "bin_widths": (1, 1, 1, 20)},
+    "proof": _BIRD | {"alpha": 1.0, "bin_widths": (1, 1, 1, 20), "prove_after": 20_000_000},
 }

@@ -13,6 +13,7 @@ from pentathlon.trainers.tabular.table import Table, best_action, best_value, fi
 UPDATES = ("step", "sweep", "ending", "record")
 STEP, SWEEP, ENDING, RECORD = range(len(UPDATES))
 """RECORD only fills the trail, for a try whose lessons are drawn later."""
+STEPS, EPISODES = 0, 1
 
 MOVE = np.dtype([("row", np.uint32), ("action", np.uint32), ("reward", np.float64)])
 TRAIL_HEAD = np.dtype([("slot", np.int64), ("moves", np.int64), ("age", np.int64)])
@@ -28,7 +29,7 @@ class Rule(NamedTuple):
     gamma: float
     alpha: Schedule
     epsilon: Schedule
-    counts_episodes: bool
+    clock: int
     random_ties: bool
     update: int
     blame_moves: int
@@ -41,7 +42,8 @@ class Memory(NamedTuple):
     table: Table
     binning: Binning
     rule: Rule
-    ticks: Array
+    counts: Array
+    """Of STEPS and of EPISODES."""
     trails: Array
     """[copy, slot]: a ring of the latest moves."""
     heads: Array
@@ -62,7 +64,10 @@ def row_of(memory: Memory, observation: Array) -> np.uint32:
 
 @kernel
 def _epsilon_greedy(memory: Memory, stream: Record, row: np.uint32) -> int:
-    values, epsilon = memory.table.rows[row].values, level(memory.rule.epsilon, memory.ticks[0])
+    values, epsilon = (
+        memory.table.rows[row].values,
+        level(memory.rule.epsilon, memory.counts[np.uint64(memory.rule.clock)]),
+    )
     if epsilon > 0 and uniform(stream) < epsilon:
         return below(stream, len(values))
     return argmax(stream, values) if memory.rule.random_ties else best_action(memory.table, row)
@@ -86,7 +91,7 @@ def explore(memory: Memory, stream: Record, copy: int, observation: Array) -> in
 def sweep(memory: Memory, trail: Array, last: int, moves: int, future: float, terminated: bool) -> float:
     """Update the `moves` up to slot `last` of a trail, latest first. Returns the largest error met."""
     rule, table = memory.rule, memory.table
-    alpha, largest = level(rule.alpha, memory.ticks[0]), 0.0
+    alpha, largest = level(rule.alpha, memory.counts[np.uint64(memory.rule.clock)]), 0.0
     unblamed = terminated
     for back in range(moves):
         move = trail[last - back]  # A negative slot wraps round the ring.
@@ -119,7 +124,7 @@ def update(
     head.moves, head.age = head.moves + 1, head.age + 1
     request = PAUSE if free_rows(memory.table) < len(memory.heads) else CARRY_ON
     if rule.update == RECORD:
-        memory.ticks[0] += not rule.counts_episodes
+        memory.counts[STEPS] += 1
         return request
 
     restarts = head.age >= rule.restart_every
@@ -128,8 +133,9 @@ def update(
         future = 0.0 if terminated else best_value(memory.table, row_of(memory, reached))
         sweep(memory, trail, slot, min(head.moves, len(trail)), future, terminated)
         head.moves = 0
-    memory.ticks[0] += over or not rule.counts_episodes
+    memory.counts[STEPS] += 1
     if over:
+        memory.counts[EPISODES] += 1
         head.moves = head.age = 0
         request |= RESTART * restarts | PAUSE * (terminated and rule.pauses_at_termination)
     return request
