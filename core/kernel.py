@@ -86,7 +86,7 @@ class _DigestCache(NullCache):
         digest = hashlib.sha256(repr((facts, str(signature))).encode()).hexdigest()[:32]
         # Numba links by qualified name, which two specialisations of one loop would otherwise share.
         function.__qualname__ = f"{function.__name__}_{digest}"
-        return cache_folder() / "kernels" / function.__qualname__
+        return cache_folder() / "kernels" / str(function.__qualname__)
 
     def load_overload(self, sig: object, target_context: Any) -> Any:
         target_context.refresh()

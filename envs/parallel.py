@@ -156,7 +156,7 @@ class GameAECEnv(parallel_to_aec_wrapper[str, Array, Any]):
         super().step(action)
 
     def observe(self, agent: str) -> Array:
-        return np.array(super().observe(agent))
+        return np.array(self._observations[agent])
 
     def get_state(self) -> tuple[State, dict[str, Any]]:
         """A snapshot that includes the round in progress."""

@@ -38,7 +38,7 @@ class BatchVecEnv(VecEnv):
         self._per_copy = len(self._agents) or 1
         problem = batch.problem
         super().__init__(batch.num_envs * self._per_copy, problem.observation_space, problem.action_space)
-        self.metadata["render_fps"] = problem.render_fps
+        self.metadata = self.metadata | batch.metadata
         self._returns = np.zeros(self.num_envs)
         self._began = time.time()
 

@@ -65,7 +65,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     for key, value in content.items():
         if key not in kinds:
             raise ValueError(f"{path} has the unknown key {key!r}; it may have: {', '.join(kinds)}")
-        if not isinstance(value, kinds[key]):  # type: ignore[arg-type]
+        if not isinstance(value, kinds[key]):
             raise ValueError(f"{path} has the wrong kind of value for {key}: {value!r:.80}")
     return content
 

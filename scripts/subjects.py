@@ -23,6 +23,7 @@ class Subject(NamedTuple):
 def open_subject(name: str, flags: Sequence[str] = ()) -> Subject:
     """The model, and the environment that it was trained on, with the options in `flags` changed."""
     path = Path(name)
+    options: Any
     if name in PROBLEMS | GAMES and not path.exists():
         model, env_id, options = pretrained(name), name, {}
     elif path.is_file() or zip_path(path).is_file():

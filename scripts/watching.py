@@ -1,7 +1,6 @@
 """Shows a model at play, in a window or as a GIF."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,11 +25,11 @@ def _frames(
     subject: Subject, mode: str, seed: int, steps: int, start: dict[str, Any] | None
 ) -> Iterator[tuple[Any, float]]:
     """Each frame with its seconds. A batch of one in next-step mode shows an episode's end before the reset."""
-    ours = subject.env_id in PROBLEMS | GAMES
-    make = make_batch if ours else functools.partial(gymnasium.make_vec, vectorization_mode="sync")
-    env: Any = make(
-        subject.env_id, 1, render_mode=mode, **subject.options, **({"autoreset_mode": "NextStep"} if ours else {})
-    )
+    env: Any
+    if subject.env_id in PROBLEMS | GAMES:
+        env = make_batch(subject.env_id, render_mode=mode, autoreset_mode="NextStep", **subject.options)
+    else:
+        env = gymnasium.make_vec(subject.env_id, 1, "sync", render_mode=mode, **subject.options)
     with contextlib.closing(env):
         task = Task.of(env)
         rollout, player = rollout_for(task), Player(subject.model, task, None)

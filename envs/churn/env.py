@@ -84,7 +84,7 @@ class LabelledRows(Problem):
         cases = np.zeros(len(rows), CASE)
         make_cases(rows, labels, drawn, cases)
         self.constants = Table(self.features, cases, rewards, _regrets(drawn, rewards, known=chances is not None))
-        self.layout = zlib.crc32(labels.astype("<i8"), zlib.crc32(self.features))
+        self.layout = zlib.crc32(labels.astype("<i8").data, zlib.crc32(self.features.data))
 
     def confusion(self, actions: Array) -> Array:
         """[class, action]: how many rows of each class get each action, given an action for each row."""

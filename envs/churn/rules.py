@@ -35,7 +35,7 @@ def make_cases(rows: Array, labels: Array, weights: Array, cases: Array) -> None
             cases[case].alias, cases[case].share = heavy, shares[case]
             shares[heavy] -= 1 - shares[case]
         if shares[heavy] < 1:
-            light.append(heavy)
+            light.append(int(heavy))
 
 
 @kernel

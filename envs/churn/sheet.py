@@ -90,7 +90,7 @@ class Sheet:
         return self._below_header(cells)
 
     def _below_header(self, cells: pd.DataFrame) -> pd.DataFrame:
-        blank = (cells.isna() | (cells == "")).to_numpy()
+        blank = cells.isna() | (cells == "")
         cells = cells.loc[~blank.all(axis=1), ~blank.all(axis=0)]
         if cells.empty:
             return cells

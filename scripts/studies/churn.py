@@ -64,7 +64,7 @@ def _plans() -> list[tuple[str, str, str, str, Row, int]]:
         ("LinUCB, identity link", "linucb", identity),
         ("LinearThompson", "linear-thompson", {}),
     ]
-    recipe = ("ContextualBandit (the original's recipe)", "contextual", {})
+    recipe: tuple[str, str, Row] = ("ContextualBandit (the original's recipe)", "contextual", {})
     plans: list[Any] = [("telco", "telco", *agent, 400) for agent in (*ours, recipe)]
     plans += [("telco", "telco", f"Vowpal Wabbit {BEST_WABBIT['flags']}", "vowpalwabbit", BEST_WABBIT, 400)]
     plans += [("digits", "digits", *agent, 20) for agent in (*ours, ("MABWiser's LinUCB", "mabwiser", BEST_MABWISER))]

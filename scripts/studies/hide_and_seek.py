@@ -70,7 +70,9 @@ def _race_table(results: pd.DataFrame, goal: float) -> pd.DataFrame:
 
 
 def _matches(runs_of_part: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame([{"seed": run.seed, **match} for run in runs_of_part.itertuples() for match in run.matches])  # type: ignore[union-attr]
+    return pd.DataFrame(
+        {"seed": run["seed"], **match} for run in runs_of_part.to_dict("records") for match in run["matches"]
+    )
 
 
 def _cross_play_table(results: pd.DataFrame) -> pd.DataFrame:
@@ -117,7 +119,7 @@ def _original_table(run: Any) -> pd.DataFrame:
 
 
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    made = {}
+    made: dict[str, pd.DataFrame] = {}
     for part, group in results.groupby("part", sort=False):
         if part == "race":
             made |= {str(hider): _race_table(races, GOALS[str(hider)]) for hider, races in group.groupby("opponent")}

@@ -65,7 +65,7 @@ def original(seed: int, episodes: int, folder: Path) -> Row:
     """The original's recipe. It takes hours, so it resumes from its own checkpoints."""
     path, logging = folder / "model.zip", {"log_dir": folder, "log_every": 1000}
     if path.exists():
-        model = trainer_class("self-play").load(path, **logging)  # type: ignore[arg-type]
+        model = trainer_class("self-play").load(path, **logging)
     else:
         model = _new_model("self-play", GAME, preset="original", seed=seed, **logging)
         model.save(path)

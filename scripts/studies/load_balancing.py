@@ -88,7 +88,7 @@ def fidelity(seed: int, pattern: str, steps: int) -> Row:
 
 def cells(quick: bool) -> list[Cell]:
     steps, runs = (1200, 2) if quick else (10_000, 30)
-    methods = []
+    methods: list[tuple[int, str, Row]] = []
     for size in (10,) if quick else (10, 18, 27):
         methods += [(size, name, {"supervisors": count}) for name, count in {"independent": 0, **SUPERVISORS}.items()]
         methods += [(size, "novel", {"sharing": "novel", "supervisors": 1 if size == 10 else 4})]

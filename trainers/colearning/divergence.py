@@ -55,11 +55,10 @@ def record(policy: GridPolicy, steps: int = 5000, seed: int = 0, **options: Any)
         _states_of(observations[0], states[step + 1])
     reports["state"] = states[:-1]
 
-    moves = [
-        Moves(*(np.array(own[name]) for name in ("state", "action", "reward")), states[1:, agent][busy[:, agent]])
-        for agent in range(agents)
-        for own in [reports[busy[:, agent], agent]]
-    ]
+    moves = []
+    for agent in range(agents):
+        own = reports[busy[:, agent], agent]
+        moves.append(Moves(own["state"], own["action"], own["reward"], states[1:, agent][busy[:, agent]]))
     busy_first = np.take_along_axis(reports, np.argsort(~busy, axis=0, kind="stable"), axis=0).T.copy()
     nodes = env.states[0]["nodes"][:agents]
     domain = context.domain_features(
@@ -86,7 +85,7 @@ def _estimate(moves: Moves) -> _Model:
     following = np.zeros((size, len(DIGITS), max(DIGITS)))
     for digit, values in enumerate(np.unravel_index(moves.next_states, DIGITS)):
         following[:, digit, : DIGITS[digit]] = PRIOR_COUNT
-        np.add.at(following, (pairs, digit, values), 1)
+        np.add.at(following[:, digit], (pairs, values), 1)
     following = np.maximum(following / following.sum(axis=2, keepdims=True), 1e-300)
     return _Model(samples, mean, np.maximum(mean_square - mean**2, LEAST_VARIANCE), following)
 

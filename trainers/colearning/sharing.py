@@ -63,7 +63,7 @@ def _drain(pool: Pool) -> None:
 @kernel
 def _merge(pool: Pool, table: Array, only_untried: bool) -> None:
     for pair in pool.pairs[: pool.size[0]]:
-        entry, action = table[pair // np.uint32(N_ACTIONS)], np.int64(pair % np.uint32(N_ACTIONS))
+        entry, action = table[pair // np.uint32(N_ACTIONS)], int(pair % np.uint32(N_ACTIONS))
         if pool.samples[pair] and not (only_untried and entry.tried >> action & 1):
             absorb(entry, action, pool.totals[pair] / pool.samples[pair], SAMPLE_WEIGHT * pool.samples[pair])
 

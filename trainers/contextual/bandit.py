@@ -55,9 +55,9 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
             "batch": parts.LatestBatch(settings.batch_size),
             "sample": parts.BootstrapSample(settings.batch_size),
         }
-        self._policy, self._provider = (
-            named[one] if isinstance(one, str) else one for one in (settings.policy, settings.provider)
-        )
+        policy, provider = settings.policy, settings.provider
+        self._policy: parts.ActionPolicy = named[policy] if isinstance(policy, str) else policy
+        self._provider: parts.Provider = named[provider] if isinstance(provider, str) else provider
         oracle = settings.oracle
         self.oracles = [ORACLES[oracle](size) if isinstance(oracle, str) else UsersOracle(oracle) for _ in range(count)]
         keep = None if settings.replay_freq else getattr(self._provider, "looks_back", None)

@@ -32,7 +32,7 @@ class Experience:
     def take(self, steps: Array) -> Array:
         if steps.size and not self._oldest() <= steps.min() <= steps.max() < self.seen:
             raise ValueError(f"the provider chose a step outside {self._oldest()} to {self.seen - 1}")
-        return self._steps[steps % max(len(self._steps), 1)]
+        return np.asarray(self._steps[steps % max(len(self._steps), 1)])
 
     def arrays(self) -> Arrays:
         return {"steps": self.take(np.arange(self._oldest(), self.seen)), "seen": np.array(self.seen)}

@@ -30,7 +30,7 @@ class EpsilonGreedyPolicy(NamedTuple):
     epsilon: float
 
     def probabilities(self, predictions: Array, steps: Array) -> Array:
-        return (1 - self.epsilon) * _greedy(predictions) + self.epsilon / predictions.shape[1]
+        return np.asarray((1 - self.epsilon) * _greedy(predictions) + self.epsilon / predictions.shape[1])
 
 
 class AdaptiveGreedyPolicy(NamedTuple):

@@ -58,7 +58,7 @@ class QPolicy:
 
     def inputs(self, observations: Array, states: Array) -> Array:
         if isinstance(self.observation_space, spaces.Discrete):
-            return (observations - self.observation_space.start == np.arange(self.size)).astype(np.float32)
+            return np.asarray(observations - self.observation_space.start == np.arange(self.size), np.float32)
         if self._radar_range is not None:
             return encode(observations, states[:, -1].astype(np.int64) - 1, self._radar_range)
         return observations.astype(np.float32)

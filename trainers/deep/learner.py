@@ -30,7 +30,7 @@ class Learner:
         """The policy that `predict` uses. With `averaging`, its weights trail the online network's."""
         self.actor = copy.deepcopy(policy) if self.settings.averaging else policy
         self.online = self.actor.network
-        self._weights = list(self.online.parameters())
+        self._weights: list[torch.Tensor] = list(self.online.parameters())
         self._averages = [weight.data for weight in policy.network.parameters()]
         self.updates = np.zeros(1, np.int64)
         self.target = copy.deepcopy(self.online).requires_grad_(False)

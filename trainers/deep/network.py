@@ -48,7 +48,7 @@ class QNetwork(nn.Module):
             seen = torch.cat([state, inputs], dim=1)
             return self.forward(seen.view(len(seen), self.window, -1).transpose(0, 1))[0], seen[:, inputs.shape[1] :]
         features = self._encode(inputs)
-        halves = torch.lstm_cell(features, state.chunk(2, dim=1), *self.lstm.all_weights[0])  # type: ignore[arg-type]
+        halves = torch.lstm_cell(features, state.chunk(2, dim=1), *self.lstm.all_weights[0])
         return self._evaluate(features, halves[0]), torch.cat(halves, dim=1)
 
     def _encode(self, inputs: Tensor) -> Tensor:

@@ -63,7 +63,8 @@ class Rewinder:
 
     def _practise(self, fatal_step: int) -> int:
         """Try until one lasts as long again past the fatal step. Each learns, so that the next one differs."""
-        settings, tries, errors = self.model.settings, [], []
+        settings, errors = self.model.settings, []
+        tries: list[Try] = []
         undo: list[tuple[Array, Array]] = []
         while len(tries) < settings.tries and (not tries or tries[-1].terminated):
             attempt = self._try(fatal_step)
