@@ -107,10 +107,10 @@ def seed_all(states: Array, chosen: Array, seeds: Array) -> None:
 
 @kernel
 def out_of_range(actions: Array, count: int) -> bool:
-    refused = False
-    for action in actions.flat:
-        refused |= (action < 0) | (action >= count)
-    return refused
+    flat, highest = actions.flat, np.uint64(0)
+    for place in range(actions.size):
+        highest = max(highest, np.uint64(flat[place]))  # A negative action turns into a huge one.
+    return bool(highest >= np.uint64(count))
 
 
 @functools.cache
@@ -118,21 +118,23 @@ def loops(episodic: Episodic) -> Loops:
     reset, step, observe, step_row = episodic
 
     @kernel
-    def reset_one(state: Record, constants: Any, out: Array) -> None:
-        reset(state, constants)
-        observe(state, constants, out)
+    def reset_one(states: Array, constants: Any, out: Array) -> None:
+        """Takes an array of one state: handing a bare record over from Python costs a microsecond more."""
+        reset(states[0], constants)
+        observe(states[0], constants, out)
 
     @kernel
-    def step_one(state: Record, constants: Any, action: int, out: Array) -> Any:
-        outcome = step(state, constants, action, NO_LIMIT)
-        observe(state, constants, out)
+    def step_one(states: Array, constants: Any, action: int, out: Array) -> Any:
+        outcome = step(states[0], constants, action, NO_LIMIT)
+        observe(states[0], constants, out)
         return outcome
 
     @kernel
     def reset_all(states: Array, constants: Any, chosen: Array, out: Array) -> None:
         for row in range(len(states)):
             if chosen[row]:
-                reset_one(states[row], constants, out[row])
+                reset(states[row], constants)
+                observe(states[row], constants, out[row])
 
     @kernel
     def step_all(states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array) -> int:
@@ -145,7 +147,7 @@ def loops(episodic: Episodic) -> Loops:
             if state.ended:
                 reset(state, constants)
             else:
-                step_row(state, constants, limit, row, arrays)
+                step_row(state, constants, limit, np.uint64(row), arrays)
             observe(state, constants, out[row])
             ended += state.ended
         return ended

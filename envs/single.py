@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 
 from pentathlon.envs.actions import checked_actions
 from pentathlon.envs.simulation import Simulation
-from pentathlon.kernel import Array, bind
+from pentathlon.kernel import Array
 from pentathlon.streams import checked_seed
 
 
@@ -23,23 +23,22 @@ class ProblemEnv(Simulation, gymnasium.Env[Any, Any]):
 
     _attached = (
         *Simulation._attached,
-        *("_state", "_out", "_observation", "_ended", "_info_cells", "_reset_one", "_step_one"),
+        *("_out", "_observation", "_ended", "_info_cells", "_reset_one", "_step_one"),
     )
 
     def _attach(self) -> None:
         super()._attach()
-        self._state = self.states[0]
         self._out = np.zeros(self._flat_shape[1], self._dtype)
         self._observation = self._out.reshape(self._shape[1:]).copy if self._shape[1:] else self._out.item
         # A memoryview yields a Python number several times faster than an array does.
         self._ended = self.states["ended"].data
         self._info_cells = [(name, view.data) for name, view in self._info_views.items()]
-        self._reset_one = bind(self._loops.reset_one, self._state, self._constants, self._out)
-        self._step_one = bind(self._loops.step_one, self._state, self._constants, 0, self._out)
+        self._reset_one = self._bind(self._loops.reset_one, self._out)
+        self._step_one = self._bind(self._loops.step_one, 0, self._out)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if seed is None and not options and self._started:
-            self._reset_one(self._state, self._constants, self._out)
+            self._reset_one(self.states, self._constants, self._out)
         else:
             self._out[:] = self._restart(seed, options).ravel()
             super().reset(seed=None if seed is None else checked_seed(seed))
@@ -55,7 +54,7 @@ class ProblemEnv(Simulation, gymnasium.Env[Any, Any]):
             raise ResetNeeded("no episode is under way: call reset() first")
         if self.problem.before_step is not None:
             self.problem.before_step(self.states)
-        reward, terminated, truncated = self._step_one(self._state, self._constants, action, self._out)
+        reward, terminated, truncated = self._step_one(self.states, self._constants, action, self._out)
         info = {}
         for name, cell in self._info_cells:
             info[name] = cell[0]

@@ -100,7 +100,7 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         if ended == REFUSED:
             checked_actions(actions, self._rows, self._n_actions)
         if ended and mode is AutoresetMode.SAME_STEP:
-            info = self._reset_ended(out)
+            info = self._reset_ended(out, everyone=ended == self.num_envs)
         elif self.problem.one_step:
             info = self._info(self._ended) if ended else {}
         else:
@@ -109,8 +109,8 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
             self.render()
         return out.reshape(self._shape), arrays[1], arrays[2], arrays[3], info
 
-    def _reset_ended(self, out: Array) -> Info:
-        ended = self._ended.copy()
+    def _reset_ended(self, out: Array, everyone: bool) -> Info:
+        ended = (self._everyone if everyone else self._ended).copy()
         info = {
             "final_obs": out.reshape(self._shape).copy(),
             "_final_obs": ended,

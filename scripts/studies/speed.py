@@ -54,11 +54,11 @@ def _races() -> dict[str, tuple[Callable[[], Work], Peer]]:
             )
             for copies, size in ((64, 10), (1, 27), (1, 100))
         },
-        "QLearning.learn, FlapPyBird-v0": (partial(learning, "q-learning", "FlapPyBird-v0", 30_000_000), FLAPPY),
+        "QLearning.learn, FlapPyBird-v0": (partial(learning, "q-learning", "FlapPyBird-v0", 100_000_000), FLAPPY),
         "ThompsonSampling.learn": (partial(learning, "thompson", "CandyBandit-v0", 500_000), THOMPSON),
         "HorizonIndex.learn": (partial(learning, "horizon-index", "CandyBandit-v0", 500_000), THOMPSON),
         "LinUCB.learn": (partial(learning, "linucb", "SyntheticChurn-v0", 100_000), WABBIT),
-        "LinUCB.learn, again": (partial(learning, "linucb", "SyntheticChurn-v0", 100_000), LINUCB),
+        "LinUCB.learn (second peer)": (partial(learning, "linucb", "SyntheticChurn-v0", 100_000), LINUCB),
         "ContextualBandit.learn": (partial(learning, "contextual", "SyntheticChurn-v0", 8000), WABBIT),
         **{
             f"CoLearning.learn, {size**2} agents": (

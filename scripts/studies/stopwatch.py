@@ -80,11 +80,12 @@ def parallel(env_id: str, per_agent: bool = False, **options: Any) -> Work:
 
 
 def learning(algo: str, env_id: str, steps: int, options: dict[str, Any] | None = None, **settings: Any) -> Work:
-    """A whole run from nothing, making the model included."""
+    """A whole run from nothing, making the model included. In a game, each agent's step counts."""
     env = make_env(env_id, **(options or {}))
 
     def work() -> float:
-        return trainer_class(algo)(env=env, seed=0, **settings).learn(steps).steps_trained
+        model = trainer_class(algo)(env=env, seed=0, **settings).learn(steps)
+        return model.steps_trained * len(model.task.agents)
 
     return work
 

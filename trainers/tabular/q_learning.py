@@ -82,7 +82,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
             blame_moves=settings.blame_moves,
             blame_action=-1 if settings.blame_action is None else settings.blame_action,
             restart_every=settings.restart_every or NO_LIMIT,
-            pauses_at_termination=settings.rewind > 0,
+            pause_after=settings.resume_steps if settings.rewind else NO_LIMIT,
         )
 
     def _tuned(self, env_id: str | None, task: Task | None) -> dict[str, Any]:

@@ -51,7 +51,9 @@ class Rewinder:
         if not (rollout.ended[0] and rollout.last.terminated[0, 0]):
             return taken
         ended, least = rollout.latest_episode(), model.settings.resume_score
-        if least is not None and ended.get("score", ended["return"]) < least:
+        if ended["length"] < model.settings.resume_steps or (
+            least is not None and ended.get("score", ended["return"]) < least
+        ):
             return taken
         self.count += 1
         next_episode = self._history.get_state()

@@ -35,6 +35,7 @@ class QLearningSettings(Options):
 
     rewind: int = option(0, "After a termination, go back this many steps and try again", 0, 100_000)
     resume_score: float | None = option(None, "But only if the episode's score, or else return, reached this")
+    resume_steps: int = option(0, "And only if it lasted this many steps, which is far quicker to test", 0, 10**18)
     tries: int = option(100, "Most tries after a rewind; they stop at the first that passes", 1, 100_000)
     replay_samples: int | None = option(None, "Keep the lessons of only this many tries; None keeps all", 1)
     prioritized: bool = option(False, "Sample those tries in proportion to their error, not uniformly")
@@ -71,7 +72,7 @@ FLAPPY = _BIRD | {
     "bin_high": (140, None, None, None),
     "restart_every": 75_000,
     "rewind": 64,
-    "resume_score": 100,
+    "resume_steps": 10_000,
 }
 
 _PLAIN = _BIRD | {

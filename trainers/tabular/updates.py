@@ -35,7 +35,8 @@ class Rule(NamedTuple):
     blame_moves: int
     blame_action: int
     restart_every: int
-    pauses_at_termination: bool
+    pause_after: int
+    """A termination of an episode at least this long returns to Python, for a rewind."""
 
 
 class Memory(NamedTuple):
@@ -136,8 +137,8 @@ def update(
     memory.counts[STEPS] += 1
     if over:
         memory.counts[EPISODES] += 1
+        request |= RESTART * restarts | PAUSE * (terminated and head.age >= rule.pause_after)
         head.moves = head.age = 0
-        request |= RESTART * restarts | PAUSE * (terminated and rule.pauses_at_termination)
     return request
 
 
