@@ -34,11 +34,20 @@ def _mostly_different(count: int, column: Column) -> bool:
     return len(column.codes) >= ENOUGH_TO_JUDGE and count > max(len(column.codes) / 2, ENOUGH_TO_JUDGE - 1)
 
 
+def _refuse_stray_punctuation(column: Column, hint: str = "") -> None:
+    keys = level_keys(column)
+    known, bare = set(keys), [key.rstrip(".,;:") for key in keys]
+    stray = [plain != key and plain in known for plain, key in zip(bare, keys, strict=True)]
+    column.refuse(stray, f"differs from another value only by its last mark: remove that{hint}")
+
+
 def _category(column: Column, declared: bool) -> Spec:
     levels = _levels(column)
     if len(levels) > MAX_FEATURES or (not declared and _mostly_different(len(levels), column)):
         cause = f"is one of {len(levels):,} different values, as in an id, a date or free text"
         column.refuse(np.ones(len(column.cells)), f"{cause}: list the column in drop")
+    if not declared:
+        _refuse_stray_punctuation(column, ", or list the column in categories")
     return {"name": column.name, "levels": levels}
 
 
@@ -73,6 +82,7 @@ def infer_classes(column: Column) -> list[str]:
     column.refuse(
         [key in ("", "nan", "na", "n/a", "#n/a", "null") for key in level_keys(column)], "is a missing target"
     )
+    _refuse_stray_punctuation(column)
     classes = _levels(column)
     where = f"{column.sheet.name}: the target {column.name!r}"
     if len(classes) < 2:

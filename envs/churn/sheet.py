@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +20,8 @@ MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
 def folded(text: object) -> str:
-    """Text without the differences that do not count: letter case and padding."""
-    return " ".join(str(text).split()).casefold()
+    """Text without the differences that do not count: letter case, padding, and how an accent is stored."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
 
 
 class Column(NamedTuple):

@@ -52,6 +52,7 @@ SAVED = {
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "upper case": CLEAN.upper(),
     "mixed case": with_cell("plan", "BASIC"),
+    "a loose accent": CLEAN.replace("ü", "u\N{COMBINING DIAERESIS}", 1),
     "padding": FRAME.map(lambda cell: f" {cell}  ").rename(columns=lambda name: f" {name} ").to_csv(index=False),
     "all quoted": FRAME.to_csv(index=False, quoting=1),
     "blank rows": "\n\n" + CLEAN.replace("\n", "\n\n,,,,,\n", 3) + "\n \n",
@@ -79,6 +80,7 @@ REFUSED = {
     "thousands by dot": (FRAME.assign(spend=["1.250", "980"] * 15).to_csv(index=False), "'spend', row 2: .* thousands"),
     "currency": (FRAME.assign(spend=["$5", "$7"] * 15).to_csv(index=False), "'spend', row 2: .* not a number"),
     "a word": (with_cell("age", "forty"), "column 'age', row 5: 'forty' is not a number"),
+    "a stray full stop": (with_cell("region", "North."), "column 'region', row 5: .* last mark"),
     "infinity": (with_cell("age", "inf"), "column 'age', row 5: 'inf' is too large"),
     "a text id": (FRAME.assign(ref=FRAME["customer"]).to_csv(index=False), "'ref', .* as in an id"),
     "a numeric id": (
