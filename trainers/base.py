@@ -12,6 +12,7 @@ import gymnasium
 import numpy as np
 
 import pentathlon
+from pentathlon.envs.loops import NO_LIMIT
 from pentathlon.envs.simulation import State
 from pentathlon.files import PathLike
 from pentathlon.interrupts import deferred_interrupt
@@ -84,7 +85,7 @@ class Trainer(ABC, Generic[S]):
         self.steps_trained = self.episodes_trained = self._goal = 0
         """These never restart. Schedules and logs go by them."""
         self.seconds_trained = 0.0
-        self.episode_limit: int | None = None
+        self.episode_limit = NO_LIMIT
         self._under_way = False
         self._paused_at: tuple[State, Arrays] | None = None
         self._setup()
@@ -173,13 +174,13 @@ class Trainer(ABC, Generic[S]):
             self.num_timesteps = 0
         # A batch overshoots its goal. Counting on from the goal keeps N + N steps equal to 2N.
         self._goal = min(self._goal, self.steps_trained) + total
-        self.episode_limit = None
+        self.episode_limit = NO_LIMIT
         with deferred_interrupt() as interrupt, contextlib.ExitStack() as cleanup:
             cleanup.callback(self._pause)
             for one in callbacks:
                 one.on_start(self, total)
                 cleanup.callback(one.on_end, self)
-            chunk: int | None = 16
+            chunk: int | None = 1
             while chunk and self.steps_trained < self._goal and not (interrupt.is_set() or self._is_finished()):
                 chunk = self._advance(chunk, callbacks)
         return self
@@ -188,7 +189,7 @@ class Trainer(ABC, Generic[S]):
         """Train up to the next pause and run the callbacks. Returns the next chunk's size, or None to stop."""
         before = self.steps_trained
         due = (one.every - before % one.every for one in callbacks if one.every)
-        episodes_left = 2**62 if self.episode_limit is None else self.episode_limit - self.episodes_trained
+        episodes_left = self.episode_limit - self.episodes_trained
         if episodes_left <= 0:
             return None
         began = time.perf_counter()
@@ -205,7 +206,7 @@ class Trainer(ABC, Generic[S]):
                 one.on_episodes(episodes)
             if one.every is None or self.steps_trained // one.every > before // one.every:
                 carry_on &= one.on_step(self) not in (False,)
-        return max(1, min(8 * chunk, int(steps * _PAUSE_SECONDS / (seconds + 1e-9)))) if carry_on else None
+        return max(1, min(32 * chunk, int(steps * _PAUSE_SECONDS / (seconds + 1e-9)))) if carry_on else None
 
     def _take_up_episodes(self, restart_foreign: bool) -> None:
         """Put our own environment back where training left it, whatever was done with it since."""
@@ -273,7 +274,9 @@ class Trainer(ABC, Generic[S]):
                 task = Task.of(make_env(env, saved.copies, **saved.encoding_option()) if isinstance(env, str) else env)
                 task.require_spaces_of(saved)
             preset = cls.preset(changes.pop("preset")) if changes.get("preset") else {}
-            model = cls(env=task, **{"seed": manifest["seed"], **manifest["settings"], **preset, **changes})
+            # A setting that is newer than the file takes its plain default, not today's tuned value.
+            settings = cls.Settings().to_json()[0] | manifest["settings"]
+            model = cls(env=task, **{"seed": manifest["seed"], **settings, **preset, **changes})
             for name in _COUNTERS:
                 setattr(model, name, type(getattr(model, name))(manifest["counters"][name.lstrip("_")]))
             model._restore(under("model", arrays))

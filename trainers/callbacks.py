@@ -81,7 +81,8 @@ class StopAfter(Callback):
 
     def on_start(self, model: "Trainer[Any]", total_timesteps: int) -> None:
         self._began = self.clock()
-        model.episode_limit = self.episodes
+        if self.episodes is not None:
+            model.episode_limit = min(model.episode_limit, self.episodes)
 
     def on_step(self, model: "Trainer[Any]") -> bool:
         return self.seconds is None or self.clock() - self._began < self.seconds

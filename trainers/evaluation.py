@@ -71,6 +71,8 @@ def evaluate(
     elif env_kwargs or (max_steps is not None and not isinstance(env, gymnasium.Env)):
         raise ValueError("env_kwargs needs an id, and max_steps an id or a single environment")
     task = Task.of(env)
+    if max_steps is not None and task.is_game and task.native is None:
+        raise ValueError("max_steps cannot cut someone else's game short: set its own limit")
     if isinstance(model, Trainer):
         task.require_spaces_of(model.task)
     compiled = compiled and task.compiles

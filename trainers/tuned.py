@@ -56,10 +56,12 @@ _RECURRENT_PPO = _RADAR | {
 TUNED: dict[tuple[str, str], dict[str, Any]] = {
     ("QLearning", "FlapPyBird-v0"): FLAPPY,
     ("SelfPlay", "HideAndSeek-v0"): _SELF_PLAY,
+    ("LinUCB", "TelcoChurn-v0"): _LINUCB,
+    ("LinUCB", "SyntheticChurn-v0"): _LINUCB,
+    ("LinUCB", "TableBandit-v0"): _LINUCB | {"exploration": 0.3},
     **{
-        (trainer, env_id): settings
+        ("LinearThompson", env_id): _LINEAR_THOMPSON
         for env_id in ("TelcoChurn-v0", "SyntheticChurn-v0", "TableBandit-v0")
-        for trainer, settings in (("LinUCB", _LINUCB), ("LinearThompson", _LINEAR_THOMPSON))
     },
     **{
         (trainer, env_id): settings

@@ -27,8 +27,8 @@ WABBIT_FLAGS = [
     for explorer in ("--epsilon 0.02", "--first 200", "--bag 5")
     for rate in ("-l 0.02", "-l 0.05", "-l 0.1")
 ]
-BEST_WABBIT = {"flags": "--bag 5 -l 0.05"}
-BEST_MABWISER = {"alpha": 0.3, "l2_lambda": 30}
+BEST_WABBIT = {"flags": "--bag 5 -l 0.1"}
+BEST_MABWISER = {"alpha": 0.1, "l2_lambda": 10}
 
 
 @functools.cache

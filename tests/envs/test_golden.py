@@ -8,7 +8,17 @@ import pytest
 from pentathlon.envs import make_batch
 from tests.support import GAME_IDS, PROBLEM_IDS, options
 
-GOLDEN = {}
+GOLDEN = {
+    "CandyBandit-v0": "9fbdf5f6aebf9c32",
+    "TelcoChurn-v0": "34e4087dd8476abf",
+    "SyntheticChurn-v0": "0c71afccb5479798",
+    "TableBandit-v0": "d320950b71c0f192",
+    "FlapPyBird-v0": "903a4388f7b04f14",
+    "Seeker-v0": "e15f3789b7e4a48f",
+    "Hider-v0": "c16a6161698d9c0c",
+    "HideAndSeek-v0": "1de756cbe10e91d3",
+    "LoadBalancing-v0": "2c91a090658fe543",
+}
 
 
 def digest(env_id):

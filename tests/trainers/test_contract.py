@@ -52,6 +52,7 @@ CASES = [
     ),
     Case("drqn", "Seeker-v0", TINY | {"n_envs": 4}),
     Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 4, "past_share": 0.5, "snapshot_every": 50}),
+    Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 1, "past_share": 0.9, "snapshot_every": 50}),
     Case("co-learning", "LoadBalancing-v0", {"window": 7, "noise": 0.1, "compression": 3}),
 ]
 BASELINES = [Case(algo, "Seeker-v0", {"n_envs": 2, "n_steps": 16, "width": 8}, 64) for algo in ("ppo", "recurrent-ppo")]
@@ -163,8 +164,7 @@ def test_predict_takes_one_observation_or_many_and_survives_a_save(case, tmp_pat
 @over([case for case in CASES if case.env_id in GAMES])
 def test_a_games_trainer_speaks_in_dictionaries_and_trains_through_them(case):
     env = make_game(case.env_id)
-    plain = {"past_share": 0.0} if case.algo == "self-play" else {}
-    model = case.new(env, **plain).learn(case.steps)
+    model = case.new(env).learn(case.steps)
     observations = env.reset(seed=0)[0]
     actions, _ = model.predict(observations)
     assert list(actions) == env.agents

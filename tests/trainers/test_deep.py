@@ -121,6 +121,13 @@ def test_a_frozen_role_does_not_learn_and_past_selves_are_not_learned_from():
     assert (model.learners["seeker"].replay.rings.cursors > 0).tolist() == [False, True, True, True]
 
 
+def test_with_one_copy_past_selves_play_a_share_of_the_episodes():
+    settings = QUICK | {"n_envs": 1, "past_share": 0.5, "learning_starts": 10**6}
+    model = SelfPlay("HideAndSeek-v0", env_kwargs={"max_cycles": 1}, seed=0, **settings).learn(600)
+    for learner in model.learners.values():  # An episode of one step takes two slots.
+        assert learner.replay.rings.cursors[0] / 2 == pytest.approx(600 * 0.75, abs=40)
+
+
 class Guess(pettingzoo.ParallelEnv):
     """Each role names the number that it is shown, and the roles' spaces differ."""
 

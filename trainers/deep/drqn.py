@@ -61,9 +61,14 @@ class RoleTrainer(Trainer[S]):
             for role in self.learners:
                 self._absorb(role, Transitions(*(self._rows(role, array) for array in rollout.last)), ticks, later)
             taken, ended, ticks = taken + stepped, ended + finished, later
+            if finished:
+                self._after_episodes(rollout.ended)
             if finished and self.settings.clock == "episodes":
                 break  # Those updates may have been slow: give Ctrl-C its turn.
         return taken
+
+    def _after_episodes(self, ended: Array) -> None:
+        """Called once the learners have taken in the last step of these copies' episodes."""
 
     def _act(self, role: str, observations: Array, epsilon: float) -> Array:
         return self.learners[role].act(observations, epsilon)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pentathlon.kernel import Array
 from pentathlon.options import unknown
-from pentathlon.streams import below
+from pentathlon.streams import below, uniform
 from pentathlon.trainers.checkpoint import Arrays, fill, nest, under
 from pentathlon.trainers.deep.actor import QPolicy
 from pentathlon.trainers.deep.drqn import RoleTrainer
@@ -19,20 +19,20 @@ from pentathlon.trainers.task import role_of
 
 
 class PastSelves:
-    """A uniform sample of a role's snapshots. One of them at a time plays the role in some of the rows."""
+    """A uniform sample of a role's snapshots. One of them at a time stands in for some of the `rows`."""
 
     def __init__(self, learner: Learner, rows: slice, most: int) -> None:
         self.learner, self.rows, self.most = learner, rows, most
         self.policy = copy.deepcopy(learner.policy)
         self.states = learner.states[rows].copy()
         self.learns = np.ones(len(learner.states), np.bool_)
-        self.learns[rows] = False
+        """False in the rows that it plays."""
         self.pool: list[Arrays] = []
 
-    def act(self, observations: Array, epsilon: float) -> Array:
+    def stand_in(self, observations: Array, epsilon: float, actions: Array) -> None:
         inputs = self.policy.inputs(observations[self.rows], self.states)
-        actions, self.states = self.policy.act(inputs, self.states, self.learner.stream[0], epsilon)
-        return actions
+        own, self.states = self.policy.act(inputs, self.states, self.learner.stream[0], epsilon)
+        np.copyto(actions[self.rows], own, where=~self.learns[self.rows])
 
     def renew(self, taken: int) -> None:
         """Offer the pool its `taken`-th snapshot, and draw the one to play next."""
@@ -43,7 +43,7 @@ class PastSelves:
         load_weights(self.policy.network, self.pool[below(stream, len(self.pool))])
 
     def arrays(self) -> Arrays:
-        arrays = nest("playing", weights(self.policy.network)) | {"states": self.states}
+        arrays = nest("playing", weights(self.policy.network)) | {"states": self.states, "learns": self.learns}
         for place, snapshot in enumerate(self.pool):
             arrays |= nest(f"pool/{place}", snapshot)
         return arrays
@@ -52,7 +52,7 @@ class PastSelves:
         load_weights(self.policy.network, under("playing", saved) or weights(self.learner.online))
         self.pool = [snapshot for place in range(self.most) if (snapshot := under(f"pool/{place}", saved))]
         if "states" in saved and len(saved["states"]) == len(self.states):
-            fill({"states": self.states}, saved)
+            fill({"states": self.states, "learns": self.learns}, saved)
 
 
 class SelfPlay(RoleTrainer[SelfPlaySettings]):
@@ -67,25 +67,31 @@ class SelfPlay(RoleTrainer[SelfPlaySettings]):
         for role in settings.frozen:
             if role not in roles:
                 raise unknown("role to freeze", role, roles)
-        copies = int(self.task.copies * settings.past_share / len(roles))
+        # Each role's past gets a block of the copies. With too few for that, it gets a share of the episodes.
+        self._block = int(self.task.copies * settings.past_share / len(roles))
         self._past: dict[str, PastSelves] = {}
         for number, (role, seats) in enumerate(roles.items()):
-            if copies and role not in settings.frozen:
-                rows = slice(number * copies * len(seats), (number + 1) * copies * len(seats))
-                self._past[role] = PastSelves(self.learners[role], rows, settings.snapshots)
+            if settings.past_share and role not in settings.frozen:
+                players = self._block * len(seats)
+                rows = slice(number * players, (number + 1) * players) if self._block else slice(None)
+                self._past[role] = past = PastSelves(self.learners[role], rows, settings.snapshots)
+                past.learns[rows] = not self._block
 
-    def _prepare(self, total_timesteps: int) -> None:
-        if self.task.copies * self.settings.past_share < len(self.learners) and self.settings.past_share:
-            raise ValueError(
-                f"past_share={self.settings.past_share} of {self.task.copies} copies leaves none for earlier "
-                "selves: give an id or a batch from make_batch, or set past_share=0"
-            )
+    def _after_episodes(self, ended: Array) -> None:
+        if self._block or not self._past:
+            return
+        stream, share = next(iter(self.learners.values())).stream[0], self.settings.past_share / len(self.learners)
+        for one in np.flatnonzero(ended):
+            replaced = int(uniform(stream) / share)
+            for number, role in enumerate(self.learners):
+                if role in self._past:
+                    self._past[role].learns.reshape(len(ended), -1)[one] = number != replaced
 
     def _act(self, role: str, observations: Array, epsilon: float) -> Array:
         frozen = role in self.settings.frozen
         actions = super()._act(role, observations, self.settings.epsilon_predict if frozen else epsilon)
         if past := self._past.get(role):
-            actions[past.rows] = past.act(observations, self.settings.epsilon_predict)
+            past.stand_in(observations, self.settings.epsilon_predict, actions)
         return actions
 
     def _absorb(self, role: str, moves: Transitions, before: int, after: int) -> None:

@@ -67,7 +67,7 @@ class DRQNSettings(Options):
 @dataclass(frozen=True)
 class SelfPlaySettings(DRQNSettings):
     frozen: tuple[str, ...] = option((), "Roles that play but do not learn")
-    past_share: float = option(0.0, "Share of the copies in which one role is an earlier self", 0, 1)
+    past_share: float = option(0.0, "Share of the games in which one role is an earlier self", 0, 1)
     snapshot_every: int = option(200_000, "Ticks between snapshots of each role, and between draws of one", 1)
     snapshots: int = option(8, "Earlier selves kept for each role: a uniform sample of them all", 1, 1000)
 
