@@ -10,6 +10,7 @@ import numpy as np
 
 from pentathlon.extras import needs_extra
 from pentathlon.files import replacing
+from pentathlon.scripts.defaults import UNLIMITED, defaults_for
 from pentathlon.scripts.search_spaces import SEARCH_SPACES, LogRange
 from pentathlon.scripts.timing import TimedTraining
 from pentathlon.streams import derive
@@ -44,14 +45,17 @@ class Search:
     def build(self, settings: dict[str, Any], number: int = 0) -> Trainer[Any]:
         # Runs and studies have small seeds, so the derived ones of tuning never meet them.
         seed = derive(self.seed, "tuning", number)
-        return trainer_class(self.algo)(env=self.env_id, env_kwargs=self.options, seed=seed, **settings, **self.fixed)
+        trainer = trainer_class(self.algo)
+        if hasattr(trainer.Settings, "horizon") and "horizon" not in self.fixed:  # Not just the first stage's length.
+            settings = settings | {
+                "horizon": defaults_for(self.env_id).steps if self.steps == UNLIMITED else self.steps
+            }
+        return trainer(env=self.env_id, env_kwargs=self.options, seed=seed, **settings, **self.fixed)
 
     def score(self, settings: dict[str, Any]) -> float:
         scores = []
         for number in range(self.seeds):
             model = self.build(settings, number)
-            if hasattr(model.settings, "horizon") and "horizon" not in self.fixed:
-                model = self.build(settings | {"horizon": self.steps}, number)
             timed = TimedTraining(model)
             for stage in range(1, STAGES + 1):
                 timed.until(None if self.seconds is None else self.seconds * stage / STAGES, self.steps // STAGES)

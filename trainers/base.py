@@ -168,8 +168,8 @@ class Trainer(ABC, Generic[S]):
             callbacks.insert(0, LogProgress(self.log_every or 10))
         if progress_bar:
             callbacks.append(ProgressBar())
-        self._take_up_episodes(reset_num_timesteps)
         self._prepare(total)
+        self._take_up_episodes(reset_num_timesteps)
         if reset_num_timesteps:
             self.num_timesteps = 0
         # A batch overshoots its goal. Counting on from the goal keeps N + N steps equal to 2N.

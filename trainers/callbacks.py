@@ -122,7 +122,7 @@ class ProgressBar(Totals):
             console=console.Console(stderr=True),
         )
         self._first, self._shown = model.steps_trained, 0.0
-        self._task = self._bar.add_task("", total=total_timesteps if total_timesteps < 10**15 else None)
+        self._task = self._bar.add_task("", total=total_timesteps if total_timesteps < 10**14 else None)
         self._bar.start()
 
     def on_step(self, model: "Trainer[Any]") -> None:

@@ -21,7 +21,7 @@ from pentathlon.trainers.task import as_rows
 CARRY_ON, PAUSE, RESTART = 0, 1, 2
 """What `update` can ask for: nothing, a return to Python, or a fresh episode in place of this one."""
 
-_LEDGER_ROWS = 4096
+_LEDGER_BYTES = 2**19
 _PLAY_CHUNK = 2_000_000
 _WORTH_BINDING = 32  # Steps whose dispatches take as long as binding does.
 
@@ -97,7 +97,7 @@ def _run_compiled(
 ) -> int:
     """Advance a rollout of one of our single environments, as its `step` would have."""
     (most_steps, most_episodes, limit), env = budget, rollout.env
-    rows = min(most_steps, most_episodes, _LEDGER_ROWS)
+    rows = min(most_steps, most_episodes, 1 + _LEDGER_BYTES // env.states.itemsize)
     ledger = _Ledger(
         last_states=np.empty(rows, env.states.dtype),
         returns=np.empty(rows),

@@ -50,6 +50,12 @@ def test_a_resumed_run_equals_an_unbroken_one(command):
     assert read_progress(Path("runs/FlapPyBird-v0-q-learning"))["step"].iloc[-1] == 60_000
 
 
+def test_a_budget_of_episodes_or_time_still_gives_schedules_an_end(command):
+    command("train CandyBandit-v0 --episodes 500 --out pulls")
+    command("train FrozenLake-v1 --seconds 0 --out lake")
+    assert [load(run).settings.horizon for run in ("pulls", "lake")] == [500, 100_000]
+
+
 def test_someone_elses_id_trains_resumes_and_is_evaluated(command):
     command("train FrozenLake-v1 --env.is_slippery false --steps 3000 --horizon 6000 --out lake")
     command("train FrozenLake-v1 --steps 6000 --out lake --resume")
