@@ -30,7 +30,8 @@ FACTORS: dict[str, dict[str, Row]] = {
         "experience": {"features": "experience"},
         "random": {"sharing": "random"},
         "all": {"sharing": "all"},
-        "own queue": {"supervisors": 0, "state": "own"},
+        "own queue": {"supervisors": 0, "state": "own", "sharpness": 7},
+        "own queue, power 11": {"supervisors": 0, "state": "own"},
     },
 }
 DEFAULT, DEFAULT_ALIASES = "1 supervisor", ("K = 115", "noise 0", "no lines", "context")
@@ -129,7 +130,9 @@ def _area_table(results: pd.DataFrame, points: list[tuple[int, str]], with_bytes
         columns["Rejected"] = lambda runs: f"{runs['rejected'].mean():,.0f}"
         columns |= {"MB sent": lambda runs: f"{runs['bytes'].mean() / 1e6:.2f}"} if with_bytes else {}
         row |= {title: " / ".join(map(figure, found.values())) for title, figure in columns.items()}
-        rows += [row | ({"Paper": str(PAPER[agents, method])} if (agents, method) in PAPER else {})] if found else []
+        rows += (
+            [row | ({"Paper": f"{PAPER[agents, method]:.2f}"} if (agents, method) in PAPER else {})] if found else []
+        )
     return pd.DataFrame(rows)
 
 
@@ -181,7 +184,9 @@ def _boxes(results: pd.DataFrame) -> Figure:
         ]
         one.boxplot(ratios, tick_labels=methods, orientation="horizontal", flierprops={"markersize": 3})
         one.axvline(1, color="grey", linestyle=":")
-        one.set(xlim=(0, 1.6), xlabel="relative AUC of each seed")
+        one.set(xscale="log", xlabel="relative AUC of each seed")
+        one.set_xticks([0.25, 0.5, 1, 2, 4], ["0.25", "0.5", "1", "2", "4"])
+        one.minorticks_off()
         one.invert_yaxis()
     return figure
 

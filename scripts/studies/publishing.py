@@ -52,7 +52,9 @@ def publish(name: str, rows: list[Row], labels: list[Row], docs: Path) -> None:
     earlier = read_results(path) if path.exists() else []
     rows = [row for row in earlier if not any(one.items() <= row.items() for one in labels)] + rows
     order = [cell.labels for cell in study(name).cells(quick=False)]
-    rows = [row for one in order for row in rows if one.items() <= row.items()]
+    rows.sort(
+        key=lambda row: next((place for place, one in enumerate(order) if one.items() <= row.items()), len(order))
+    )
     write_results(path, rows)
     draw_plots(name, rows, docs / "img")
     tables = tables_of(name, rows)

@@ -50,11 +50,12 @@ def test_the_compiled_loop_equals_training_through_a_wrapper(settings):
 def test_the_state_and_the_policy_follow_their_formulas():
     assert np.unravel_index(state_of(np.float32([9, 1, 0, 2, 3, 1]), True), DIGITS) == (5, 0, 1, 2, 1)
     assert np.unravel_index(state_of(np.float32([20, 1, 0, 2, 3, 1]), False), DIGITS) == (7, 0, 0, 0, 0)
-    entry, legal = reporting([]).tables[0, 0], np.int8([1, 1, 0, 1, 0])
+    learners = reporting()
+    entry, legal = learners.tables[0, 0], np.int8([1, 1, 0, 1, 0])
     entry["value"] = [0.1, 0.09, 0.5, 0.01, 0.1]
-    stream, weights = new_stream(0)[0], np.zeros(5)
+    stream = new_stream(0)[0]
     frequencies = (
-        np.bincount([choose(entry, legal, weights, stream, False) for _ in range(40_000)], minlength=5) / 40_000
+        np.bincount([choose(learners, entry, legal, stream, False) for _ in range(40_000)], minlength=5) / 40_000
     )
     powers = legal * entry["value"].astype(float) ** 11
     assert_allclose(frequencies, 0.995 * powers / powers.sum() + 0.005 * legal / 3, rtol=0.4)

@@ -22,7 +22,8 @@ NEIGHBOUR_BINS = np.digitize(np.arange(4), [1, 3])
 DIGITS = (8, 3, 3, 3, 3)
 """A state counts the own bin, and then each neighbour's."""
 N_STATES = math.prod(DIGITS)
-FIRST_VALUE, MAX_COUNT, SHARPNESS, UNIFORM_SHARE = 1 / 11, 200, 11, 0.005
+FIRST_VALUE, MAX_COUNT, UNIFORM_SHARE = 1 / 11, 200, 0.005
+LEAST_VALUE = 1e-9  # Its power must not underflow.
 
 ENTRY = np.dtype([("value", np.float32, N_ACTIONS), ("count", np.float32, N_ACTIONS), ("tried", np.uint32)])
 """Of one agent and state. Bit a of `tried` says that the agent itself has taken action a there."""
@@ -32,6 +33,7 @@ REPORT = np.dtype([("state", np.int16), ("action", np.int16), ("reward", np.floa
 class Learners(NamedTuple):
     tables: Array
     sees_neighbours: bool
+    sharpness: int
     reports: Array
     """[agent]: its decisions in this window."""
     n_reports: Array
@@ -53,10 +55,10 @@ def state_of(observation: Array, sees_neighbours: bool) -> int:
 
 
 @kernel
-def choose(entry: Record, legal: Array, weights: Array, stream: Record, deterministic: bool) -> int:
-    total, choices = 0.0, 0
+def choose(learners: Learners, entry: Record, legal: Array, stream: Record, deterministic: bool) -> int:
+    weights, total, choices = learners.weights, 0.0, 0
     for action in range(N_ACTIONS):
-        weights[action] = legal[action] * max(float(entry.value[action]), 1e-20) ** SHARPNESS
+        weights[action] = legal[action] * max(float(entry.value[action]), LEAST_VALUE) ** learners.sharpness
         total, choices = total + weights[action], choices + legal[action]
     if deterministic:
         return int(weights.argmax())
@@ -85,7 +87,7 @@ def decide(learners: Learners, grid: Record, stream: Record, observations: Array
         report = learners.reports[agent, learners.n_reports[agent]]
         report.state = state_of(observations[agent], learners.sees_neighbours)
         entry = learners.tables[agent, report.state]
-        report.action = actions[agent] = choose(entry, grid.action_mask[agent], learners.weights, stream, False)
+        report.action = actions[agent] = choose(learners, entry, grid.action_mask[agent], stream, False)
     return count
 
 
@@ -115,4 +117,4 @@ def act_all(
         for direction in range(DIRECTIONS):
             learners.legal[direction + 1] = seen[row, OWN_ROUTING] > 0 and neighbours[seats[row], direction] != NONE
         entry = learners.tables[seats[row], state_of(seen[row], learners.sees_neighbours)]
-        actions[row] = choose(entry, learners.legal, learners.weights, stream, deterministic)
+        actions[row] = choose(learners, entry, learners.legal, stream, deterministic)

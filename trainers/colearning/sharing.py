@@ -108,16 +108,16 @@ def _fit_line(reports: Array, run: Array) -> None:
 @kernel(allocates=True)
 def transmit(learners: Learners, run_length: int, processing_too: bool) -> int:
     """Turn the reports into what a supervisor receives. Returns the bytes that they take."""
-    sent, fitted = 0, np.empty(learners.reports.shape[1], np.int64)
+    sent, run = 0, np.empty(run_length, np.int64)
     for agent in range(len(learners.reports)):
-        reports, count = learners.reports[agent, : learners.n_reports[agent]], 0
+        reports = learners.reports[agent, : learners.n_reports[agent]]
         sent += len(reports) * (PAIR_BYTES + NUMBER_BYTES)
-        for place in range(len(reports) if run_length > 2 else 0):
-            fitted[count] = place
-            count += processing_too or reports[place].action != PROCESS
-        for first in range(0, count, run_length):
-            run = fitted[first : min(first + run_length, count)]
-            if len(run) > 2:  # A line is two numbers itself.
-                _fit_line(reports, run)
-                sent -= (len(run) - 2) * NUMBER_BYTES
+        for action in range(PROCESS + (not processing_too), N_ACTIONS if run_length > 2 else 0):
+            count = 0
+            for place in range(len(reports)):
+                run[count] = place
+                count += reports[place].action == action
+                if count == run_length or (place == len(reports) - 1 and count > 2):  # A line is two numbers itself.
+                    _fit_line(reports, run[:count])
+                    sent, count = sent - (count - 2) * NUMBER_BYTES, 0
     return sent

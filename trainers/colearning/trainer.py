@@ -40,9 +40,10 @@ class CoLearningSettings(Options):
     sharing: Literal["context", "random", "all", "novel"] = option("context", "How partners are chosen")
     features: Literal["domain", "experience"] = option("domain", "What a context is made of")
     noise: float = option(0.0, "Added to the features, in units of the largest one's deviation", 0)
-    compression: int = option(1, "Send one line for each run of this many forwarding rewards", 1, 10**6)
+    compression: int = option(1, "Send one line for each run of this many rewards of one forwarding action", 1, 10**6)
     compress_processing: bool = option(False, "Fit the processing rewards too")
     state: Literal["neighbours", "own"] = option("neighbours", "Whether a learner sees its neighbours' queues")
+    sharpness: int = option(11, "A learner acts in proportion to its mean rewards to this power", 1, 30)
 
     def check(self) -> None:
         if math.isqrt(self.supervisors) ** 2 != self.supervisors:
@@ -95,6 +96,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         self.learners = Learners(
             tables=np.zeros((agents, N_STATES), ENTRY),
             sees_neighbours=settings.state == "neighbours",
+            sharpness=settings.sharpness,
             reports=np.zeros((agents, settings.window), REPORT),
             n_reports=np.zeros(agents, np.int64),
             loads=np.zeros(agents),
