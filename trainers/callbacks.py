@@ -111,14 +111,15 @@ class LogProgress(Totals):
 
 class ProgressBar(Totals):
     def on_start(self, model: "Trainer[Any]", total_timesteps: int) -> None:
-        from rich import console, progress
+        from rich import console, progress, table
 
         self._bar = progress.Progress(
             progress.TextColumn(type(model).__name__),
-            progress.BarColumn(20),
+            progress.BarColumn(12),
             progress.TextColumn("{task.completed:,} steps"),
             progress.TimeElapsedColumn(),
-            progress.TextColumn("{task.description}", markup=False),
+            progress.TextColumn("{task.description}", markup=False, table_column=table.Column(ratio=1, no_wrap=True)),
+            expand=True,
             console=console.Console(stderr=True),
         )
         self._first, self._shown = model.steps_trained, 0.0
@@ -128,8 +129,7 @@ class ProgressBar(Totals):
     def on_step(self, model: "Trainer[Any]") -> None:
         self._bar.update(self._task, completed=model.steps_trained - self._first)
         if time.monotonic() - self._shown > 0.5 and (figures := self.means() | model.statistics()):
-            shown = [f"{name} {value:,.{0 if abs(value) >= 100 else 3}f}" for name, value in figures.items()]
-            self._bar.update(self._task, description="  ".join(shown[:5]))
+            self._bar.update(self._task, description="  ".join(map(_brief, figures.keys(), figures.values())))
             self._shown = time.monotonic()
             self.clear()
 
@@ -137,6 +137,10 @@ class ProgressBar(Totals):
         self._shown = 0.0
         self.on_step(model)
         self._bar.stop()
+
+
+def _brief(name: str, value: float) -> str:
+    return f"{name} {value:,.0f}" if abs(value) >= 100 else f"{name} {value:.3g}"
 
 
 class _ForeignCallback(Callback):
