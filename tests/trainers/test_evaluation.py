@@ -13,7 +13,7 @@ def test_a_batch_does_not_favour_short_episodes():
 
     result = evaluate(Hidden(), "Seeker-v0", 301)
     assert len(result.episodes["length"]) == 301
-    assert result["length"].low < 249 < result["length"].high  # The published figure for random play.
+    assert result["length"].low < 249 < result["length"].high  # About the mean for random play.
 
 
 def test_a_cap_is_applied_and_reported():
