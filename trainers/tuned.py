@@ -4,7 +4,7 @@ from typing import Any
 
 from pentathlon.trainers.tabular.settings import FLAPPY
 
-_LINUCB: dict[str, Any] = {"link": "logistic", "ridge": 8.0, "exploration": 0.6}
+_LINUCB: dict[str, Any] = {"link": "logistic", "ridge": 8.0, "exploration": 0.7}
 _LINEAR_THOMPSON: dict[str, Any] = {"ridge": 30.0, "exploration": 0.15}
 
 _RADAR: dict[str, Any] = {"encode_radar": True, "reward_scale": 0.02}
@@ -56,12 +56,10 @@ _RECURRENT_PPO = _RADAR | {
 TUNED: dict[tuple[str, str], dict[str, Any]] = {
     ("QLearning", "FlapPyBird-v0"): FLAPPY,
     ("SelfPlay", "HideAndSeek-v0"): _SELF_PLAY,
-    ("LinUCB", "TelcoChurn-v0"): _LINUCB,
-    ("LinUCB", "SyntheticChurn-v0"): _LINUCB,
-    ("LinUCB", "TableBandit-v0"): _LINUCB | {"exploration": 0.3},
     **{
-        ("LinearThompson", env_id): _LINEAR_THOMPSON
+        (trainer, env_id): settings
         for env_id in ("TelcoChurn-v0", "SyntheticChurn-v0", "TableBandit-v0")
+        for trainer, settings in (("LinUCB", _LINUCB), ("LinearThompson", _LINEAR_THOMPSON))
     },
     **{
         (trainer, env_id): settings

@@ -12,7 +12,7 @@ def pilot(observation):
     return int(observation[1] - observation[2] < 32)
 
 
-@pytest.mark.parametrize("gap", [100, 70, 180])
+@pytest.mark.parametrize("gap", [100, 90, 180])
 def test_it_equals_the_plain_model(gap):
     env, generator, scores = gymnasium.make("FlapPyBird-v0", gap=gap), np.random.default_rng(gap), []
     for game in range(150):

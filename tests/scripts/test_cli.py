@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import pygame
 import pytest
 from numpy.testing import assert_equal
@@ -130,9 +131,13 @@ def test_a_person_can_fly(command, monkeypatch, key):
 
 @pytest.mark.parametrize("env_id", ["Seeker-v0", "Hider-v0"])
 def test_a_person_can_walk(command, monkeypatch, env_id):
-    press(monkeypatch, [pygame.K_LEFT] * 11)
-    assert "wall_hits 0," not in (printed := command(f"play {env_id} --max-cycles 11 --opponent random --seed 1"))
-    assert "Game over" in printed
+    start = gymnasium.make(env_id, size=16, n_walls=0)
+    start.reset(seed=2)
+    grid = start.problem.constants.arena.grid
+    column = start.states[0]["cell"][start.problem.constants.player] % grid.stride - grid.margin
+    press(monkeypatch, [pygame.K_LEFT] * 20)
+    printed = command(f"play {env_id} --size 16 --n-walls 0 --max-cycles 20 --opponent random --seed 2")
+    assert f"Game over: caught 0, wall_hits {20 - column}," in printed
 
 
 def test_tuning_resumes_and_its_result_trains(command):

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 from scipy import stats
+from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestRegressor
 
 from pentathlon.trainers import ContextualBandit, LinearThompson, LinUCB, Totals, evaluate, load
@@ -65,6 +66,18 @@ def test_linucb_equals_ridge_regression_on_its_own_log(tmp_path):
         assert_allclose(model.expected_rewards(contexts)[:, action], inputs @ weights + mean, atol=1e-5)
         root = model.memory.roots[action]
         assert_allclose(root.T @ root, np.linalg.inv(covariance), atol=1e-6)
+
+
+def test_an_action_is_not_written_off_before_it_has_paid_its_best():
+    wines = {
+        "data": load_wine(as_frame=True).frame,
+        "target": "target",
+        "rewards": [[5, -1, 0], [-4, 1, 0], [-2, -3, 2]],
+    }
+    env = gymnasium.make("TableBandit-v0", **wines)
+    for seed in range(20):
+        model = LinUCB(env, seed=seed).learn(3000)
+        assert (model.predict(env.problem.features, deterministic=True)[0] == wines["data"]["target"]).mean() > 0.9
 
 
 def test_the_default_comes_near_the_best_answer():

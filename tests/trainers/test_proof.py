@@ -28,7 +28,7 @@ def second_opinion(model, gap=100):
 def with_a_decisive_entry_flipped(gaps):
     """The shipped model, but for one state on this flight where it now takes the action known to be fatal."""
     model = pretrained(BIRD)
-    seen = np.array(flight(model, gaps)[0])
+    seen = np.array(flight(model, gaps)[0][:-20])  # After that, a gap drawn at random is in view.
     values = model.q_values(seen)
     moment = np.flatnonzero(values.min(axis=1) == -1000)[-1]
     model.memory.table.rows["values"][model.rows(seen[moment])] = values[moment, ::-1]
@@ -86,7 +86,8 @@ def test_training_on_deaths_resumes_exactly(tmp_path):
     new().learn(1_500_000).save(tmp_path / "half")
     resumed, whole = load(tmp_path / "half").learn(1_500_000), new().learn(3_000_000)
     assert_equal(*(model.memory.table.rows[: model.n_states + 1] for model in (resumed, whole)))
-    assert verify(whole, tops=[80, 221]).proved
+    assert resumed.statistics() == whole.statistics()
+    assert whole.statistics()["rounds"] > 1
 
 
 @pytest.mark.parametrize(

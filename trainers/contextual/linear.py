@@ -25,7 +25,9 @@ class LinearSettings(Options):
 
 @dataclass(frozen=True)
 class LinUCBSettings(LinearSettings):
-    link: Literal["identity", "logistic"] = option("identity", "The second suits actions that pay one of two amounts")
+    link: Literal["identity", "logistic"] = option(
+        "identity", "The second suits rewards that lie near the ends of their range"
+    )
 
 
 S = TypeVar("S", bound=LinearSettings)
@@ -34,7 +36,7 @@ S = TypeVar("S", bound=LinearSettings)
 class _Linear(ContextualTrainer[S], KernelTrainer[S]):
     agent = AGENT
     memory: Ridge
-    learned = ("roots", "weights", "units", "seen", "ranges")
+    learned = ("roots", "weights", "units", "seen")
     samples: bool
 
     def _setup(self) -> None:
@@ -47,8 +49,7 @@ class _Linear(ContextualTrainer[S], KernelTrainer[S]):
             roots=np.tile(root, (actions, 1, 1)),
             weights=np.zeros((actions, size)),
             units=np.zeros((actions, size)),
-            seen=np.zeros(1, REWARDS),
-            ranges=np.tile([np.inf, -np.inf], (actions + 1, 1)),
+            seen=np.array([(0, 0, 0, np.inf, -np.inf)], REWARDS),
             exploration=self.settings.exploration,
             logistic=getattr(self.settings, "link", None) == "logistic",
             samples=self.samples,

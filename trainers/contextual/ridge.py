@@ -4,8 +4,8 @@ It keeps a square root of each inverse covariance (Potter's update), so a varian
 however collinear the columns. Predictions shrink towards the mean of all rewards, and uncertainty is in
 units of their deviation, so shifting or scaling the rewards changes no decision.
 
-With a logistic link, the model predicts where a reward lies between the least and the most that its action
-has paid (after GLM-UCB, Filippi et al., 2010), and each update is one step of an extended Kalman filter.
+With a logistic link, the model predicts where a reward lies between the least and the greatest seen
+so far (after GLM-UCB, Filippi et al., 2010), and each update is one step of an extended Kalman filter.
 """
 
 import math
@@ -19,7 +19,7 @@ from pentathlon.trainers.compiled import CARRY_ON, PAUSE, Agent
 
 LEAST_INFORMATION = 0.02
 """Keeps the step after a confident mistake from overshooting."""
-REWARDS = np.dtype([("count", np.float64), ("mean", np.float64), ("squares", np.float64)])
+REWARDS = np.dtype([(name, np.float64) for name in ("count", "mean", "squares", "low", "high")])
 
 
 class Journal(NamedTuple):
@@ -42,8 +42,6 @@ class Ridge(NamedTuple):
     units: Array
     """[action]: the fit to a reward that is always 1, which says how much of a prediction the data supply."""
     seen: Array
-    ranges: Array
-    """[action]: the least and the most that it has paid. The last row is for all actions."""
     exploration: float
     logistic: bool
     samples: bool
@@ -86,12 +84,10 @@ def _project(ridge: Ridge, action: int) -> float:
 
 
 @kernel
-def _range(ridge: Ridge, action: int) -> tuple[float, float]:
-    """An action's own range once it has one, until then that of all actions, and until then a made-up one."""
-    for row in (action, len(ridge.ranges) - 1):
-        if ridge.ranges[row, 0] < ridge.ranges[row, 1]:
-            return ridge.ranges[row, 0], ridge.ranges[row, 1]
-    return ridge.seen[0].mean - 1, ridge.seen[0].mean + 1
+def _range(ridge: Ridge) -> tuple[float, float]:
+    """Of the rewards of all actions: one judged by its own could never be hoped to pay more than it has."""
+    seen = ridge.seen[0]
+    return (seen.low, seen.high) if seen.low < seen.high else (seen.mean - 1, seen.mean + 1)
 
 
 @kernel
@@ -101,7 +97,7 @@ def _sigmoid(logit: float) -> float:
 
 @kernel
 def _linked(ridge: Ridge, action: int, optimism: float) -> float:
-    low, high = _range(ridge, action)
+    low, high = _range(ridge)
     return low + (high - low) * _sigmoid(dot(ridge.weights[action], ridge.inputs) + optimism)
 
 
@@ -172,17 +168,13 @@ def _absorb(ridge: Ridge, action: int, information: float) -> None:
 
 
 @kernel
-def _tally(ridge: Ridge, action: int, reward: float) -> None:
+def _tally(ridge: Ridge, reward: float) -> None:
     seen = ridge.seen[0]
     surprise = reward - seen.mean
     seen.count += 1
     seen.mean += surprise / seen.count
     seen.squares += surprise * (reward - seen.mean)
-    for row in (action, len(ridge.ranges) - 1):
-        ridge.ranges[row, 0], ridge.ranges[row, 1] = (
-            min(ridge.ranges[row, 0], reward),
-            max(ridge.ranges[row, 1], reward),
-        )
+    seen.low, seen.high = min(seen.low, reward), max(seen.high, reward)
 
 
 @kernel
@@ -197,10 +189,10 @@ def update(
     truncated: bool,
 ) -> int:
     _take(ridge, context)
-    _tally(ridge, action, reward)
+    _tally(ridge, reward)
     weights, units = ridge.weights[action], ridge.units[action]
     if ridge.logistic:
-        (low, high), chance = _range(ridge, action), _sigmoid(dot(weights, ridge.inputs))
+        (low, high), chance = _range(ridge), _sigmoid(dot(weights, ridge.inputs))
         _absorb(ridge, action, max(chance * (1 - chance), LEAST_INFORMATION))
         _add(weights, (reward - low) / (high - low) - chance, ridge.gain)
     else:
