@@ -132,11 +132,11 @@ def test_a_person_can_fly(command, monkeypatch, key):
 @pytest.mark.parametrize("env_id", ["Seeker-v0", "Hider-v0"])
 def test_a_person_can_walk(command, monkeypatch, env_id):
     start = gymnasium.make(env_id, size=16, n_walls=0)
-    start.reset(seed=2)
+    start.reset(seed=3)
     grid = start.problem.constants.arena.grid
     column = start.states[0]["cell"][start.problem.constants.player] % grid.stride - grid.margin
     press(monkeypatch, [pygame.K_LEFT] * 20)
-    printed = command(f"play {env_id} --size 16 --n-walls 0 --max-cycles 20 --opponent random --seed 2")
+    printed = command(f"play {env_id} --size 16 --n-walls 0 --max-cycles 20 --opponent random --seed 3")
     assert f"Game over: caught 0, wall_hits {20 - column}," in printed
 
 

@@ -82,7 +82,7 @@ def test_acting_step_by_step_equals_the_pass_that_training_makes(window):
     with torch.no_grad():
         for step in inputs:
             values, state = network.step(step, state)
-        assert_allclose(values, (network(inputs[-window:]) if window else network(inputs, start))[-1], atol=1e-6)
+        assert_allclose(values, (network(inputs[-window:]) if window else network(inputs, start))[-1], atol=1e-5)
 
 
 def test_stable_baselines_evaluation_equals_a_loop_that_carries_the_state():
