@@ -66,7 +66,7 @@ def _plans() -> list[tuple[str, str, str, str, Row, int]]:
     ]
     recipe: tuple[str, str, Row] = ("ContextualBandit (the original's recipe)", "contextual", {})
     plans: list[Any] = [("telco", "telco", *agent, 400) for agent in (*ours, recipe)]
-    plans += [("telco", "telco", f"Vowpal Wabbit {BEST_WABBIT['flags']}", "vowpalwabbit", BEST_WABBIT, 100)]
+    plans += [("telco", "telco", f"Vowpal Wabbit {BEST_WABBIT['flags']}", "vowpalwabbit", BEST_WABBIT, 400)]
     plans += [("digits", "digits", *agent, 20) for agent in (*ours, ("MABWiser's LinUCB", "mabwiser", BEST_MABWISER))]
     plans += [("synthetic", "synthetic", *agent, 10) for agent in (*ours, recipe, ("random", "random", {}))]
     for parts in itertools.product(ORACLES, ("epsilon_greedy", "adaptive_greedy"), ("batch", "sample")):

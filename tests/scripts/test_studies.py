@@ -38,7 +38,9 @@ def test_two_workers_give_the_same_rows_as_one(tmp_path):
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "bandit")) for name in STUDIES]
 )
-def test_each_study_runs(command, name):
+def test_each_study_runs(command, name, data_file):
+    if name == "churn":
+        data_file("Telco-Customer-Churn.csv")  # Or else the study would download it.
     printed = command(f"bench {name} --quick --jobs 1 --out out")
     tables = tables_of(name, read_results(Path("out/results.json.gz")))
     assert tables
