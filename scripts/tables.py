@@ -32,7 +32,8 @@ def describe(table: pd.DataFrame, reward: float, split: str) -> str:
     rows = table.to_numpy().sum()
     shares = ", ".join(f"{action} {count / rows:.1%}" for action, count in table.sum().items())
     which = "held-out rows" if split == "test" else "rows"
-    return f"On the {rows:,} {which}, each counted once: mean reward {reward:.4g}\nShare of each action: {shares}\n{table.to_string()}"
+    summary = f"On the {rows:,} {which}, each counted once: mean reward {reward:.4g}"
+    return f"{summary}\nShare of each action: {shares}\n{table.to_string()}"
 
 
 def figure(log: pd.DataFrame, table: pd.DataFrame, split: str) -> Figure:

@@ -14,8 +14,8 @@ from pentathlon.trainers.estimates import Estimate, estimate
 
 ALGORITHMS = {"drqn": "DRQN", "ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
 MARKS = [1.5, 2.5, 4, 6, 9, 13, 20, 30, 45, 70, 110, 180]
-GOALS = {"random": 80, "scripted": 60}
-"""The return to be reached against each hider."""
+GOALS = {"random": ("return", 80, "a return of 80"), "scripted": ("caught", 0.99, "99% caught")}
+"""What is raced for against each hider. Trailing the script pays more than catching it, so there it is no return."""
 SPARSE = {"rewards": "sparse"}
 TEAMS = {"size": 21, "n_walls": 55, "n_seekers": 2, "n_hiders": 2}
 
@@ -41,22 +41,24 @@ def cells(quick: bool) -> list[Cell]:
     ]
 
 
-def first_reaching(goal: float, x: list[float], returns: list[float]) -> float:
+def first_reaching(goal: float, x: list[float], curve: list[float]) -> float:
     """Where the curve first reaches the goal, between its two nearest points; NaN if it never does."""
-    point = next((place for place, value in enumerate(returns) if value >= goal), None)
+    point = next((place for place, value in enumerate(curve) if value >= goal), None)
     if point is None or point == 0:
         return np.nan if point is None else x[0]
-    return float(np.interp(goal, returns[point - 1 : point + 1], x[point - 1 : point + 1]))
+    return float(np.interp(goal, curve[point - 1 : point + 1], x[point - 1 : point + 1]))
 
 
-def _race_table(results: pd.DataFrame, goal: float) -> pd.DataFrame:
-    rows = []
+def _race_table(results: pd.DataFrame, hider: str) -> pd.DataFrame:
+    (raced, goal, in_words), rows = GOALS[hider], []
     for name, group in results.groupby("algorithm", sort=False):
         row: dict[str, Any] = {"Seeker": name}
         for axis, unit, title in (("seconds", 1, "Seconds"), ("steps", 1000, "Thousand steps")):
-            reached = np.array([first_reaching(goal, *run) for run in zip(group[axis], group["return"], strict=True)])
+            reached = np.array([first_reaching(goal, *run) for run in zip(group[axis], group[raced], strict=True)])
             missed = int(np.isnan(reached).sum())
-            row[f"{title} to {goal}"] = f"{missed} of {len(group)} never" if missed else str(estimate(reached / unit))
+            row[f"{title} to {in_words}"] = (
+                f"{missed} of {len(group)} never" if missed else str(estimate(reached / unit))
+            )
         final = {
             figure: np.array([curve[-1] for curve in group[figure]])
             for figure in ("return", "caught", "length", "steps")
@@ -122,7 +124,7 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     made: dict[str, pd.DataFrame] = {}
     for part, group in results.groupby("part", sort=False):
         if part == "race":
-            made |= {str(hider): _race_table(races, GOALS[str(hider)]) for hider, races in group.groupby("opponent")}
+            made |= {str(hider): _race_table(races, str(hider)) for hider, races in group.groupby("opponent")}
         elif part == "original":
             made["original"] = _original_table(group.iloc[0])
         else:
@@ -133,14 +135,20 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _race_plot(results: pd.DataFrame) -> Figure:
-    hiders = list(results.groupby("opponent"))
-    figure, axes = panels([f"return against the {hider} hider" for hider, _ in hiders for _ in range(2)], columns=2)
-    for (_, races), by_time, by_steps in zip(hiders, axes[::2], axes[1::2], strict=True):
-        for name, group in races.groupby("algorithm", sort=False):
-            for one, axis in ((by_time, "seconds"), (by_steps, "steps")):
-                band(one, np.mean(list(group[axis]), axis=0), group["return"], str(name))
-        for one, label in ((by_time, "seconds of training on one core"), (by_steps, "steps")):
-            one.set(xscale="log", ylim=(0, 95))
+    views = [
+        ("random", "return", "return"),
+        ("scripted", "return", "return"),
+        ("scripted", "length", "steps to capture"),
+    ]
+    views = [view for view in views if view[0] in set(results["opponent"])]
+    figure, axes = panels(
+        [f"{title} against the {hider} hider" for hider, _, title in views for _ in range(2)], columns=2
+    )
+    for (hider, shown, _), by_time, by_steps in zip(views, axes[::2], axes[1::2], strict=True):
+        for one, axis, label in ((by_time, "seconds", "seconds of training on one core"), (by_steps, "steps", "steps")):
+            for name, group in results[results["opponent"] == hider].groupby("algorithm", sort=False):
+                band(one, np.mean(list(group[axis]), axis=0), group[shown], str(name))
+            one.set(xscale="log", ylim=(50, 92) if hider == "random" else (0, None))
             count_along_x(one, label)
     axes[0].legend(frameon=False, loc="lower right")
     return figure
