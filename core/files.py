@@ -1,4 +1,4 @@
-"""Where caches live, and how a file is replaced without ever being half written."""
+"""Where caches live, and how a file is written without ever being half written."""
 
 import os
 import secrets
@@ -30,3 +30,21 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def append_whole(path: Path, text: str) -> None:
+    """Add all of `text` to a file or, if the disk fills up, none of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab", buffering=0) as file:
+        length, rest = file.tell(), memoryview(text.encode())
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+        except OSError:
+            file.truncate(length)
+            raise

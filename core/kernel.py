@@ -21,7 +21,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
 
-from pentathlon.files import cache_folder, replacing
+from pentathlon.files import cache_folder, write_whole
 
 Record = Any
 """One row of a structured array. Inside a kernel its fields are attributes."""
@@ -99,8 +99,8 @@ class _DigestCache(NullCache):
     def save_overload(self, sig: object, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # The code holds an address in this process.
             return
-        with contextlib.suppress(OSError), replacing(self._path(sig, cres.codegen)) as file:
-            file.write(serialize.dumps(cres._reduce()))
+        with contextlib.suppress(OSError):
+            write_whole(self._path(sig, cres.codegen), serialize.dumps(cres._reduce()))
 
 
 def _describe(value: Any, seen: list[object], names: tuple[str, ...] = ()) -> object:

@@ -1,7 +1,9 @@
 """The `pentathlon` command. Each command imports what it needs, so that help and mistakes are answered fast."""
 
+import contextlib
 import dataclasses
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +27,17 @@ Out = Annotated[Path | None, Option(help="The folder to write to; by default one
 Seed = Annotated[int, Option(min=0)]
 Count = Annotated[int | None, Option(min=1)]
 Seconds = Annotated[float | None, Option(min=0, help="Stop training after this long")]
+Jobs = Annotated[int | None, Option(min=1, help="Processes; by default one a core")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one")]
 MaxSteps = Annotated[int, Option(min=1, help="Cut each episode off here")]
+
+
+@contextlib.contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("the same command goes on from here") from None
 
 
 @app.command("list")
@@ -177,10 +189,14 @@ def tune(
     metric: Annotated[str | None, Option(help="The figure of `eval` to improve")] = None,
     minimize: Annotated[bool, Option("--minimize")] = False,
     seed: Seed = 0,
+    batch: Annotated[int, Option(min=1, help="Trials that are proposed together, and run side by side")] = 4,
+    jobs: Jobs = None,
+    ray: Ray = None,
     out: Out = None,
 ) -> None:
     """Search for settings. The same command resumes a search, and settings given as flags stay fixed."""
     from pentathlon.scripts import runs, tuning
+    from pentathlon.scripts.workers import open_workers
 
     plan, defaults = runs.new_plan(env_id, algo, seed, None, context.args), defaults_for(env_id)
     steps = runs.budget(steps, None, seconds).get("steps", plan.steps)
@@ -191,34 +207,57 @@ def tune(
         minimize or (not metric and defaults.minimize),
     )
     search = tuning.Search(env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed)
-    best = tuning.tune(search, trials, out or runs.RUNS / f"tune-{env_id}-{plan.algo}", print)
+    with _resumable(), open_workers(jobs, ray) as workers:
+        best = tuning.tune(search, trials, batch, out or runs.RUNS / f"tune-{env_id}-{plan.algo}", workers, print)
     print(f"Train with the best: pentathlon train {env_id} --settings {runs.quoted(best)}")
 
 
 @app.command()
 def bench(
-    name: Annotated[str, Argument(metavar="STUDY", help=" | ".join(STUDIES))],
+    name: Annotated[str, Argument(metavar="STUDY", help=" | ".join([*STUDIES, "all"]))],
     quick: Annotated[bool, Option("--quick", help="A smoke test with few seeds")] = False,
     only: Annotated[list[str] | None, Option(help="Run only the cells with this label=value")] = None,
-    jobs: Annotated[int | None, Option(min=1, help="Processes; by default one a core")] = None,
+    jobs: Jobs = None,
+    ray: Ray = None,
     out: Out = None,
     publish: Annotated[Path | None, Option(help="Renew the results, tables and plots in this docs folder")] = None,
 ) -> None:
-    """Run a benchmark study. The same command resumes one that was interrupted."""
-    from pentathlon.scripts.studies.publishing import bench
+    """Run a benchmark study, and write its report. The same command resumes one that was interrupted."""
+    from pentathlon.scripts.bench import bench
 
-    if failures := bench(name, quick, only or [], jobs or -1, out, publish, print):
-        raise ValueError(f"{len(failures)} jobs failed, and the rest are stored. The first: {failures[0]}")
+    with _resumable():
+        failures = bench(name, quick=quick, only=only or [], jobs=jobs, ray=ray, out=out, docs=publish).failures
+    if failures:
+        raise ValueError(f"{len(failures):,} runs failed: the same command tries them again")
+
+
+@app.command()
+def report(
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders")],
+    out: Annotated[Path | None, Option(help="By default report.html in the first of them")] = None,
+) -> None:
+    """Write one HTML file with each run's evaluation, learning curves and animation."""
+    import tempfile
+
+    from pentathlon.scripts.report import write_report
+    from pentathlon.scripts.run_report import run_section
+
+    if out is not None and out.exists():
+        raise FileExistsError(f"{out} exists: choose another --out")
+    with tempfile.TemporaryDirectory() as scratch:
+        sections = [run_section(folder, Path(scratch, str(number))) for number, folder in enumerate(folders)]
+        print(f"The report is {write_report('Pentathlon runs', sections, out or folders[0] / 'report.html').resolve()}")
 
 
 @app.command()
 def demo(
     out: Out = None, quick: Annotated[bool, Option("--quick", help="Train for a twentieth as long")] = False
 ) -> None:
-    """Train each problem briefly, and write its plots and an animation."""
+    """Train each problem briefly, and write a report."""
     from pentathlon.scripts import demo, runs
 
-    demo.demo(runs.new_folder(out, "demo"), 0.05 if quick else 1.0, print)
+    if failures := demo.demo(runs.new_folder(out, "demo"), 0.05 if quick else 1.0, print):
+        raise ValueError(f"the demo failed: {failures[0]}")
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -16,15 +16,19 @@ class Defaults(NamedTuple):
     options: dict[str, Any] = {}
     open_ended_preset: str | None = None
     """What `train` uses, until it stops by itself, when it is given no algorithm, preset, settings file or budget."""
+    clip_steps: int = 100
+    """Of an animation in a report."""
 
 
-_TABLE = Defaults("linucb", 20_000, episodes=20_000, options={"split": "train"})
+_TABLE = Defaults("linucb", 20_000, episodes=20_000, options={"split": "train"}, clip_steps=20)
 _DEFAULTS = {
-    "CandyBandit-v0": Defaults("horizon-index", 2000, episodes=2000),
+    "CandyBandit-v0": Defaults("horizon-index", 2000, episodes=2000, clip_steps=30),
     "TelcoChurn-v0": _TABLE,
     "SyntheticChurn-v0": _TABLE,
     "TableBandit-v0": _TABLE,
-    "FlapPyBird-v0": Defaults("q-learning", 300_000_000, episodes=25, metric="score", open_ended_preset="proof"),
+    "FlapPyBird-v0": Defaults(
+        "q-learning", 300_000_000, episodes=25, metric="score", open_ended_preset="proof", clip_steps=240
+    ),
     "HideAndSeek-v0": Defaults("self-play", 2_000_000, episodes=500, metric="seeker/return"),
     "LoadBalancing-v0": Defaults("co-learning", 10_000, episodes=10, metric="agent/service_time", minimize=True),
     "Seeker-v0": Defaults("drqn", 1_000_000, episodes=500),

@@ -1,40 +1,52 @@
-"""`pentathlon demo`: trains each problem briefly, and leaves its plots and an animation."""
+"""`pentathlon demo`: trains each problem briefly, side by side, and writes a report."""
 
-import importlib.util
+import contextlib
+import functools
+import io
 from collections.abc import Callable
 from pathlib import Path
 
 from pentathlon.scripts import runs
 from pentathlon.scripts.defaults import defaults_for
-from pentathlon.scripts.subjects import open_subject
-from pentathlon.scripts.watching import write_gif
-from pentathlon.trainers import evaluate
+from pentathlon.scripts.report import Section, write_report
+from pentathlon.scripts.run_report import run_section
+from pentathlon.scripts.workers import Failure, open_workers
 
 STEPS = {
     "CandyBandit-v0": 2000,
     "SyntheticChurn-v0": 20_000,
-    "FlapPyBird-v0": 200_000_000,
-    "Seeker-v0": 300_000,
+    "FlapPyBird-v0": 300_000_000,
+    "Seeker-v0": 400_000,
     "LoadBalancing-v0": 10_000,
 }
-_NEEDS_TORCH = ("drqn", "self-play")
 
 
-def demo(folder: Path, share: float, report: Callable[[str], None]) -> None:
-    for env_id, steps in STEPS.items():
-        defaults, run = defaults_for(env_id), folder / env_id
-        if defaults.algo in _NEEDS_TORCH and importlib.util.find_spec("torch") is None:
-            report(f"{env_id} is left out, as it needs PyTorch: pip install '.[deep]'")
-            continue
-        report(f"Training {defaults.algo} on {env_id}")
-        plan = runs.Plan(env_id, defaults.algo, 0, max(1, round(share * steps)), None, defaults.options, {})
-        model = runs.start(plan, run)
-        runs.train(model, plan, run, lambda line: None)
-        subject = open_subject(str(run))
-        result = evaluate(model, env_id, defaults.episodes, max_steps=100_000, env_kwargs=subject.options)
-        capped = f" ({result.capped} episodes were cut off at 100,000 steps)" if result.capped else ""
-        frames = 20 * model.task.env.metadata["render_fps"]
-        write_gif(subject, run / "play.gif", seed=0, steps=round(share * min(frames, 300)))
-        report(f"  {defaults.metric}: {result[defaults.metric]}{capped}")
-        report(f"  plots: {run / 'learning.png'}\n  animation: {run / 'play.gif'}")
-    report(f"Everything is in {folder.resolve()}")
+def _train(env_id: str, steps: int, folder: Path) -> Section | str:
+    """Returns how to install PyTorch, if the problem needs it and it is missing."""
+    defaults = defaults_for(env_id)
+    plan = runs.Plan(env_id, defaults.algo, 0, steps, None, defaults.options, {})
+    try:
+        model = runs.start(plan, folder)
+    except ModuleNotFoundError as error:
+        return f"Left out, as {error}"
+    with contextlib.redirect_stderr(io.StringIO()):  # Progress bars would draw over each other.
+        runs.train(model, plan, folder, lambda line: None)
+    return run_section(folder, folder)
+
+
+def demo(folder: Path, share: float, say: Callable[[str], None]) -> list[str]:
+    """Returns the failures."""
+    ids = list(STEPS)
+    tasks = [functools.partial(_train, one, round(share * STEPS[one]), folder.absolute() / one) for one in ids]
+    sections: dict[str, Section] = {}
+    say(f"Training on {', '.join(ids)}. The first time, compiling takes about a minute.")
+    with open_workers() as workers:
+        for number, outcome in workers(tasks):
+            empty = Section(ids[number], [], {}, {}, {}, [])
+            if isinstance(outcome, Failure):
+                outcome = empty._replace(failures=[outcome.cause])
+            section = sections[ids[number]] = empty._replace(notes=[outcome]) if isinstance(outcome, str) else outcome
+            say(f"{section.title}: {[*section.failures, *section.notes][0]}")
+    report = write_report("Pentathlon demo", [sections[one] for one in ids], folder / "report.html")
+    say(f"The report is {report.resolve()}")
+    return [failure for section in sections.values() for failure in section.failures]

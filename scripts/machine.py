@@ -1,6 +1,7 @@
 """The hardware and versions behind a run."""
 
 import contextlib
+import functools
 import importlib.metadata
 import os
 import platform
@@ -10,6 +11,7 @@ from pathlib import Path
 _PACKAGES = ("pentathlon", "gymnasium", "pettingzoo", "numba", "numpy", "torch", "stable-baselines3")
 
 
+@functools.cache
 def describe_machine() -> dict[str, str]:
     processor = platform.processor() or platform.machine()
     with contextlib.suppress(OSError):

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from pentathlon.files import replacing
 from pentathlon.kernel import Array
 from pentathlon.trainers import Trainer
 from pentathlon.trainers.bandits.arms import BanditTrainer
@@ -34,16 +35,22 @@ def count_along_x(axes: Axes, label: str) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
-def band(axes: Axes, x: Any, curves: Any, label: str) -> None:
+def verbatim(label: object) -> str:
+    """Matplotlib reads text between dollars as a formula, and leaves a label that starts with _ out of a legend."""
+    text = str(label).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def band(axes: Axes, x: Any, curves: Any, label: object) -> None:
     """The mean of `curves`, one a seed, with its interval."""
     mean, low, high = np.array([estimate(column) for column in np.array(list(curves), float).T]).T
-    (line,) = axes.plot(x, mean, label=label, linewidth=1.5)
+    (line,) = axes.plot(x, mean, label=verbatim(label), linewidth=1.5)
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
 
 
 def save_figure(figure: Figure, path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=100)
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=100)
     return path
 
 
@@ -77,7 +84,7 @@ def _curves(log: pd.DataFrame) -> Figure:
         names = [name for name in shown if name.rpartition("/")[2] == kind]
         for name in names:
             known = log.dropna(subset=name)
-            one.plot(known["step"], known[name], label=name.rpartition("/")[0], linewidth=1.2)
+            one.plot(known["step"], known[name], label=verbatim(name.rpartition("/")[0]), linewidth=1.2)
         if kind == "score":
             one.set_yscale("symlog", linthresh=1)
         if len(names) > 1:

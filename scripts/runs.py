@@ -12,7 +12,7 @@ from typing import Any
 
 import gymnasium
 
-from pentathlon.files import replacing
+from pentathlon.files import write_whole
 from pentathlon.registry import GAMES, PROBLEMS
 from pentathlon.scripts import tables
 from pentathlon.scripts.defaults import UNLIMITED, defaults_for
@@ -95,8 +95,7 @@ def latest_folder(name: str) -> Path:
 def write_plan(plan: Plan, model: Trainer[Any], folder: Path) -> None:
     resolved = {"options": model.task.recipe.get("options", plan.options), "settings": model.settings.to_json()[0]}
     content = {"format": FORMAT, **dataclasses.asdict(plan), **resolved, "versions": describe_machine()}
-    with replacing(folder / "settings.json") as file:
-        file.write(json.dumps(content, indent=2).encode())
+    write_whole(folder / "settings.json", json.dumps(content, indent=2))
 
 
 def budget(steps: int | None, episodes: int | None, seconds: float | None) -> dict[str, Any]:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.scripts.defaults import defaults_for
 from pentathlon.scripts.flags import config_of, split_flags
 from pentathlon.scripts.runs import read_settings
 from pentathlon.scripts.tables import held_out
 from pentathlon.trainers import Trainer, load, pretrained
+from pentathlon.trainers.catalogue import SHIPPED, trainer_class
 from pentathlon.trainers.checkpoint import zip_path
 
 
@@ -42,3 +44,11 @@ def open_subject(name: str, flags: Sequence[str] = ()) -> Subject:
             options | {"split": "all"} if "data" in changes else held_out(options)
         ) | model.task.encoding_option()
     return Subject(model, env_id, options | changes)
+
+
+def exhibit(env_id: str) -> Subject:
+    """The model that ships for an id, or else its default trainer after the default steps."""
+    if env_id in SHIPPED:
+        return Subject(pretrained(env_id), env_id, {})
+    defaults = defaults_for(env_id)
+    return Subject(trainer_class(defaults.algo)(env=env_id, seed=0).learn(defaults.steps), env_id, {})

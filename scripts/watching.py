@@ -12,6 +12,7 @@ from pentathlon.envs import make_batch
 from pentathlon.files import replacing
 from pentathlon.kernel import Array
 from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.scripts.defaults import defaults_for
 from pentathlon.scripts.subjects import Subject
 from pentathlon.streams import derive
 from pentathlon.trainers.evaluation import Player
@@ -56,6 +57,12 @@ def write_gif(subject: Subject, path: Path, seed: int, steps: int, start: dict[s
     with replacing(path) as file:
         pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=durations, loop=0)
     return len(pictures) > steps
+
+
+def write_clip(subject: Subject, path: Path) -> Path:
+    """A GIF that is short enough for a report."""
+    write_gif(subject, path, seed=0, steps=defaults_for(subject.env_id).clip_steps)
+    return path
 
 
 def _indexed(frame: Array) -> Image.Image:

@@ -1,4 +1,5 @@
 import os
+import shlex
 from pathlib import Path
 
 import pytest
@@ -17,3 +18,19 @@ def data_file():
         return path
 
     return find
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs `pentathlon ...` in an empty folder, checks its status, and returns what it printed."""
+    from pentathlon.scripts.cli import main  # Only after the variables above are set.
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        got = main(shlex.split(line))
+        printed = capsys.readouterr()
+        assert got == status, printed.err
+        return printed.err if status else printed.out
+
+    return run

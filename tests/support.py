@@ -1,8 +1,13 @@
 """What the tests that run over the whole registry share."""
 
+import contextlib
 import os
+import shlex
+import signal
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import gymnasium
@@ -88,3 +93,28 @@ def python(code, cwd=None, **variables):
 
 class Opaque(gymnasium.Wrapper):
     """Changes nothing, but a trainer cannot know that, and so must step it from Python."""
+
+
+def examples(page, language="python"):
+    """The code blocks of a page of the docs."""
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def wait_until(condition, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def running(line, cwd):
+    """`pentathlon ...` in a process group of its own, as a shell would start it."""
+    arguments = [sys.executable, "-m", "pentathlon.scripts", *shlex.split(line)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(arguments, cwd=cwd, start_new_session=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -30,7 +30,7 @@ TRAINERS = {
 }
 MODULES = dict(TRAINERS.values())
 
-_SHIPPED: dict[str, tuple[str, str | None]] = {
+SHIPPED: dict[str, tuple[str, str | None]] = {
     # The id: (file, the role to take from it).
     "FlapPyBird-v0": ("flappy.zip", None),
     "HideAndSeek-v0": ("hide-and-seek.zip", None),
@@ -58,9 +58,9 @@ def load(path: PathLike, env: Any = None, **changes: Any) -> "Trainer[Any]":
 
 def pretrained(env_id: str) -> Any:
     """A trained model, shipped with the package, that fits the id with its default options."""
-    if env_id not in _SHIPPED:
-        raise ValueError(f"no trained model ships for {env_id}; there is one for {', '.join(_SHIPPED)}")
-    file, role = _SHIPPED[env_id]
+    if env_id not in SHIPPED:
+        raise ValueError(f"no trained model ships for {env_id}; there is one for {', '.join(SHIPPED)}")
+    file, role = SHIPPED[env_id]
     with importlib.resources.as_file(importlib.resources.files(__package__) / "models" / file) as path:
         model: Any = load(path)
     return model if role is None else model.policy(role)

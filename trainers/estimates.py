@@ -1,9 +1,12 @@
 """Means with intervals, which is how the suite states every result."""
 
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RESAMPLES = 2000
 _MOST_TO_RESAMPLE = 20_000
@@ -48,3 +51,8 @@ def estimate(samples: Any, over: Any = None) -> Estimate:
     means = np.concatenate([top[rows].sum(1) / (count if over is None else bottom[rows].sum(1)) for rows in draws])
     low, high = np.quantile(means, ndtr([-reach, reach]))
     return Estimate(mean, float(low), float(high))
+
+
+def paired_ratio(samples: "pd.Series[float]", over: "pd.Series[float]") -> Estimate:
+    """The ratio of two series' means, on the seeds (their index) for which both have a result."""
+    return estimate(*samples.dropna().align(over.dropna(), join="inner"))

@@ -1,17 +1,26 @@
 """`pentathlon bench bandit`: every bandit trainer on the default machines, and the best two further afield."""
 
+from functools import partial
 from typing import Any
 
+import gymnasium
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pentathlon.scripts.plots import panels
+from pentathlon.scripts.plots import band, count_along_x, panels, verbatim
+from pentathlon.scripts.studies.entrants import Maker, StagedTotals, online_totals
 from pentathlon.scripts.studies.runner import Cell, Row
-from pentathlon.trainers import Totals
 from pentathlon.trainers.catalogue import trainer_class
-from pentathlon.trainers.estimates import estimate
+from pentathlon.trainers.estimates import estimate, paired_ratio
 
+TITLE, EXHIBIT = "Candy bandit", "CandyBandit-v0"
+CAPTIONS = {
+    "default": "2,000 pulls on the default machines",
+    "drawn": "Regret on machines whose chances are drawn from U(0, 1)",
+    "curves": "Regret as it builds up",
+    "regret": "Regret from run to run",
+}
 AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "random": ("random", {}),
     "epsilon 0.1": ("epsilon-greedy", {"epsilon": 0.1}),
@@ -26,13 +35,42 @@ RIVALS = ("Thompson", "HorizonIndex")
 DEFAULT, PULLS = 0, 2000
 ELSEWHERE = {(6, PULLS): 10_000, (2, PULLS): 2000, (50, PULLS): 500, (6, 200): 2000, (6, 50_000): 500}
 """Runs for each (machines drawn from U(0,1), pulls)."""
+STAGES, CURVES = 10, 200
+"""The points of a learning curve, and the runs that keep theirs."""
 
 
-def run(seed: int, algo: str, settings: Row, machines: int, pulls: int) -> Row:
-    options = {"probabilities": np.random.default_rng(seed).random(machines)} if machines else {}
-    totals = Totals()
-    trainer_class(algo)("CandyBandit-v0", seed=seed, env_kwargs=options, **settings).learn(pulls, totals)
-    return {"reward": totals.sums["return"], "regret": round(totals.sums["regret"], 2)}
+def _options(seed: int, machines: int) -> Row:
+    return {"probabilities": np.random.default_rng(seed).random(machines)} if machines else {}
+
+
+def _row(seed: int, machines: int, totals: list[tuple[float, float]]) -> Row:
+    regrets = [round(regret, 2) for _, regret in totals]
+    curve = {"curve": regrets} if machines == DEFAULT and seed < CURVES else {}
+    return {"reward": totals[-1][0], "regret": regrets[-1], **curve}
+
+
+def run(seed: int, algo: str, settings: Row, machines: int, pulls: int, stages: int) -> Row:
+    staged = StagedTotals(pulls // stages if seed < CURVES else pulls)
+    trainer_class(algo)(EXHIBIT, seed=seed, env_kwargs=_options(seed, machines), **settings).learn(pulls, staged)
+    return _row(seed, machines, staged.totals)
+
+
+def run_entrant(make: Maker, seed: int, machines: int) -> Row:
+    env = gymnasium.make(EXHIBIT, **_options(seed, machines))
+    return _row(seed, machines, online_totals(make, env, seed, PULLS, STAGES))
+
+
+def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    return [
+        Cell(
+            {"agent": name, "machines": machines, "pulls": PULLS},
+            partial(run_entrant, make),
+            range(10 if quick else CURVES),
+            {"machines": machines},
+            block=10,
+        )
+        for machines in (DEFAULT, 6)
+    ]
 
 
 def cells(quick: bool) -> list[Cell]:
@@ -44,7 +82,13 @@ def cells(quick: bool) -> list[Cell]:
             {"agent": name, "machines": machines, "pulls": pulls},
             run,
             range(10 if quick else runs),
-            {"algo": AGENTS[name][0], "settings": AGENTS[name][1], "machines": machines, "pulls": pulls},
+            {
+                "algo": AGENTS[name][0],
+                "settings": AGENTS[name][1],
+                "machines": machines,
+                "pulls": pulls,
+                "stages": STAGES,
+            },
             block=500,
         )
         for name, machines, pulls, runs in plans
@@ -65,20 +109,33 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     for (machines, pulls), runs in results[results["machines"] != DEFAULT].groupby(["machines", "pulls"], sort=False):
         regrets = runs.pivot(index="seed", columns="agent", values="regret")
         row = {"Machines": machines, "Pulls": f"{pulls:,}", "Runs": f"{len(regrets):,}"}
-        row |= {name: estimate(regrets[name].dropna()) for name in AGENTS if name in regrets}
+        row |= {name: estimate(regrets[name].dropna()) for name in runs["agent"].unique()}
         if set(RIVALS) <= set(regrets):
-            row["HorizonIndex / Thompson"] = f"{estimate(regrets['HorizonIndex'], over=regrets['Thompson']):.2f}"
+            row["HorizonIndex / Thompson"] = f"{paired_ratio(regrets['HorizonIndex'], regrets['Thompson']):.2f}"
         drawn.append(row)
     return {"default": pd.DataFrame(default), "drawn": pd.DataFrame(drawn)}
 
 
-def plots(results: pd.DataFrame) -> dict[str, Figure]:
+def _boxes(agents: dict[Any, pd.DataFrame]) -> Figure:
     figure, (axes,) = panels([f"regret after {PULLS:,} pulls on the default machines: quartiles, 5% and 95%, and mean"])
-    agents = dict(list(results[results["machines"] == DEFAULT].groupby("agent", sort=False)["regret"]))
-    if agents:
-        style: dict[str, Any] = {"whis": (5, 95), "showfliers": False, "showmeans": True, "orientation": "horizontal"}
-        axes.boxplot(list(agents.values()), tick_labels=list(map(str, agents)), **style)
+    style: dict[str, Any] = {"whis": (5, 95), "showfliers": False, "showmeans": True, "orientation": "horizontal"}
+    axes.boxplot([runs["regret"] for runs in agents.values()], tick_labels=list(map(verbatim, agents)), **style)
     axes.set_xscale("symlog", linthresh=1)
     axes.set_xlim(left=0)
     axes.invert_yaxis()
-    return {"regret": figure}
+    return figure
+
+
+def _curves(agents: dict[Any, pd.DataFrame]) -> Figure:
+    figure, (axes,) = panels([f"total regret on the default machines, over the first {CURVES} runs"])
+    for name, runs in agents.items():
+        band(axes, np.linspace(0, PULLS, STAGES + 1)[1:], runs["curve"].dropna(), name)
+    axes.set_yscale("log")
+    axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    count_along_x(axes, "pulls")
+    return figure
+
+
+def plots(results: pd.DataFrame) -> dict[str, Figure]:
+    agents = dict(list(results[results["machines"] == DEFAULT].groupby("agent", sort=False)))
+    return {"curves": _curves(agents), "regret": _boxes(agents)} if agents else {}

@@ -10,14 +10,24 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pentathlon.scripts.plots import band, count_along_x, panels
+from pentathlon.scripts.plots import band, panels
 from pentathlon.scripts.studies import peers
+from pentathlon.scripts.studies.entrants import Maker, StagedTotals, online_totals
 from pentathlon.scripts.studies.runner import Cell, Row
-from pentathlon.trainers import Totals
 from pentathlon.trainers.catalogue import trainer_class
 from pentathlon.trainers.contextual.oracles import ORACLES
-from pentathlon.trainers.estimates import estimate
+from pentathlon.trainers.estimates import estimate, paired_ratio
 
+TITLE, EXHIBIT = "Churn", "SyntheticChurn-v0"
+CAPTIONS = {
+    "telco": "Mean reward over 8,000 balanced steps on the Telco table",
+    "digits": "Mean reward over 3,000 steps on scikit-learn's digits",
+    "synthetic": "Regret on the synthetic customers",
+    "parts": "ContextualBandit on the Telco table, with each oracle, policy and provider",
+    "tuning": "Tuning the peers, on other seeds",
+    "regret": "Regret as training goes on",
+}
+SEEDS = {"telco": 400, "digits": 20, "synthetic": 10}
 STEPS = {"telco": 8000, "digits": 3000, "synthetic": 100_000}
 STAGES, TUNING_SEEDS = 10, 10_000
 DEFAULT = "LinUCB (the default)"
@@ -44,16 +54,19 @@ def run(seed: int, data: str, steps: int, algo: str, settings: Row) -> Row:
     env = _env(data)
     if algo in PEERS:
         return {"reward": peers.total_reward(PEERS[algo](env, seed, **settings), env, seed, steps) / steps}
-    model, totals = trainer_class(algo)(env, seed=seed, **settings), Totals()
+    staged = StagedTotals(steps // STAGES)
+    trainer_class(algo)(env, seed=seed, **settings).learn(steps, staged)
+    return _row(data, steps, staged.totals)
+
+
+def run_entrant(make: Maker, seed: int, data: str, steps: int) -> Row:
+    return _row(data, steps, online_totals(make, _env(data), seed, steps, STAGES))
+
+
+def _row(data: str, steps: int, totals: list[tuple[float, float]]) -> Row:
     if data != "synthetic":
-        model.learn(steps, totals)
-        return {"reward": totals.means()["return"]}
-    regrets = []
-    for _ in range(STAGES):
-        totals.clear()
-        model.learn(steps // STAGES, totals)
-        regrets.append(round(totals.means()["regret"], 6))
-    return {"regrets": regrets}
+        return {"reward": totals[-1][0] / steps}
+    return {"regrets": (np.diff([regret for _, regret in totals], prepend=0) / (steps // STAGES)).round(6).tolist()}
 
 
 def _plans() -> list[tuple[str, str, str, str, Row, int]]:
@@ -65,10 +78,15 @@ def _plans() -> list[tuple[str, str, str, str, Row, int]]:
         ("LinearThompson", "linear-thompson", {}),
     ]
     recipe: tuple[str, str, Row] = ("ContextualBandit (the original's recipe)", "contextual", {})
-    plans: list[Any] = [("telco", "telco", *agent, 400) for agent in (*ours, recipe)]
-    plans += [("telco", "telco", f"Vowpal Wabbit {BEST_WABBIT['flags']}", "vowpalwabbit", BEST_WABBIT, 400)]
-    plans += [("digits", "digits", *agent, 20) for agent in (*ours, ("MABWiser's LinUCB", "mabwiser", BEST_MABWISER))]
-    plans += [("synthetic", "synthetic", *agent, 10) for agent in (*ours, recipe, ("random", "random", {}))]
+    plans: list[Any] = [("telco", "telco", *agent, SEEDS["telco"]) for agent in (*ours, recipe)]
+    plans += [("telco", "telco", f"Vowpal Wabbit {BEST_WABBIT['flags']}", "vowpalwabbit", BEST_WABBIT, SEEDS["telco"])]
+    plans += [
+        ("digits", "digits", *agent, SEEDS["digits"])
+        for agent in (*ours, ("MABWiser's LinUCB", "mabwiser", BEST_MABWISER))
+    ]
+    plans += [
+        ("synthetic", "synthetic", *agent, SEEDS["synthetic"]) for agent in (*ours, recipe, ("random", "random", {}))
+    ]
     for parts in itertools.product(ORACLES, ("epsilon_greedy", "adaptive_greedy"), ("batch", "sample")):
         plans.append(
             (
@@ -101,6 +119,20 @@ def cells(quick: bool) -> list[Cell]:
     return made
 
 
+def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    run = functools.partial(run_entrant, make)
+    return [
+        Cell(
+            {"part": data, "agent": name},
+            run,
+            range(2 if quick else seeds),
+            {"data": data, "steps": 200 if quick else STEPS[data]},
+            block=5,
+        )
+        for data, seeds in SEEDS.items()
+    ]
+
+
 def _rewards_table(results: pd.DataFrame) -> pd.DataFrame:
     """All agents meet the same rows for a seed, so their differences are paired."""
     rewards, rows = results.pivot(index="seed", columns="agent", values="reward"), []
@@ -122,12 +154,12 @@ def _parts_table(results: pd.DataFrame) -> pd.DataFrame:
 
 def _regret_table(results: pd.DataFrame) -> pd.DataFrame:
     late = {
-        name: np.array(list(runs))[:, STAGES // 2 :].mean(axis=1)
-        for name, runs in results.groupby("agent", sort=False)["regrets"]
+        name: runs.set_index("seed")["regrets"].map(lambda stages: np.mean(stages[STAGES // 2 :]))
+        for name, runs in results.groupby("agent", sort=False)
     }
     return pd.DataFrame(
         {"Agent": name, "Regret a step, second half": f"{estimate(regrets):.4f}"}
-        | ({"% of random's": f"{estimate(100 * regrets, over=late['random']):.1f}"} if "random" in late else {})
+        | ({"% of random's": f"{paired_ratio(100 * regrets, late['random']):.1f}"} if "random" in late else {})
         for name, regrets in late.items()
     )
 
@@ -145,8 +177,8 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
         return {}
     figure, (axes,) = panels(["regret a step on the synthetic customers"])
     for name, runs in synthetic.groupby("agent", sort=False):
-        band(axes, np.linspace(0, STEPS["synthetic"], STAGES + 1)[1:], runs["regrets"], str(name))
+        band(axes, np.linspace(0, 100, STAGES + 1)[1:], runs["regrets"], name)
     axes.set_yscale("log")
     axes.legend(frameon=False, fontsize=9, loc="upper right", bbox_to_anchor=(1, 0.92))
-    count_along_x(axes, "steps")
+    axes.set_xlabel("% of the steps")
     return {"regret": figure}

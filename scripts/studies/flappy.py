@@ -2,9 +2,11 @@
 
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -12,12 +14,20 @@ from matplotlib.figure import Figure
 from pentathlon.kernel import Array
 from pentathlon.scripts.defaults import UNLIMITED
 from pentathlon.scripts.plots import count_along_x, panels
+from pentathlon.scripts.studies.entrants import Maker, train
 from pentathlon.scripts.studies.runner import Cell, Row
 from pentathlon.scripts.timing import TimedTraining
 from pentathlon.trainers import Callback, QLearning, StopAfter, evaluate, verify
 from pentathlon.trainers.estimates import estimate
 from pentathlon.trainers.rollout import Episodes
 
+TITLE, EXHIBIT = "Flappy Bird", "FlapPyBird-v0"
+CAPTIONS = {
+    "scores": "Scores in 25 new games a seed",
+    "proof": "Training until the bird provably never dies",
+    "curves": "Scores in training",
+}
+ENTRANT_STEPS, ENTRANT_CAP = 1_000_000, 10_000
 BIRD, GAMES, ROLLING, POINTS = "FlapPyBird-v0", 25, 50, 300
 TOP_SCORE, SHORT_CAP = 10_000_000, 1_000_000
 RECIPES: dict[str, tuple[str, Row]] = {
@@ -48,7 +58,7 @@ class Scores(Callback):
         return {"episodes": (kept + 1).tolist(), "scores": scores[kept].tolist(), "rolling": rolling[kept].tolist()}
 
 
-def _validate(model: QLearning, seed: int, cap: int) -> Row:
+def _validate(model: Any, seed: int, cap: int) -> Row:
     games = evaluate(model, BIRD, GAMES, seed=seed, env_kwargs={"max_score": cap}).episodes["score"].tolist()
     return {"games": games, "cap": cap}
 
@@ -86,6 +96,22 @@ def proof(seed: int, cap: int, folder: Path) -> Row:
     return row | {"rewinds": model.statistics()["deaths_replayed"]} | (_validate(model, seed, cap) if seed == 0 else {})
 
 
+def run_entrant(make: Maker, seed: int, steps: int, cap: int) -> Row:
+    scores = Scores()
+
+    def note(model: Any, step: int, outcome: Any) -> None:
+        if outcome[2] or outcome[3] or step == steps:
+            scores.on_episodes({"score": np.array([outcome[4]["score"]])})
+
+    model = train(make, gymnasium.make(BIRD), seed, steps, note)
+    return {"steps": steps, "rewinds": 0} | scores.thinned() | _validate(model, seed, cap)
+
+
+def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    budget = {"steps": 2000, "cap": 100} if quick else {"steps": ENTRANT_STEPS, "cap": ENTRANT_CAP}
+    return [Cell({"agent": name}, partial(run_entrant, make), range(1 if quick else 3), budget)]
+
+
 def cells(quick: bool) -> list[Cell]:
     seeds, cap = (range(1), 100) if quick else (range(3), SHORT_CAP)
     budget = {"steps": 50_000 if quick else 60_000_000, "episodes": 10 if quick else 2000, "cap": cap}
@@ -120,7 +146,9 @@ def _scores_row(name: Any, runs: pd.DataFrame) -> Row:
 
 
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    made = {"scores": pd.DataFrame([_scores_row(*group) for group in results.groupby("agent", sort=False)] + PUBLISHED)}
+    played = results.reindex(columns=results.columns.union(["games"])).groupby("agent", sort=False)
+    rows = [_scores_row(name, runs) for name, runs in played if runs["games"].count()]
+    made = {"scores": pd.DataFrame(rows + PUBLISHED)}
     proofs = [
         {
             "Seed": run["seed"],
@@ -148,4 +176,4 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
         one.set_ylim(0, 100_000)
         count_along_x(one, "episodes")
     axes[0].set_ylabel(f"score, and mean of {ROLLING}; a colour a seed")
-    return {"scores": figure}
+    return {"curves": figure}

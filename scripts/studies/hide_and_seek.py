@@ -1,5 +1,6 @@
 """`pentathlon bench hide-and-seek`: DRQN against the PPOs, self-play's cross-play, and the original's recipe."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,21 @@ from matplotlib.figure import Figure
 from pentathlon.kernel import Array
 from pentathlon.scripts.plots import band, count_along_x, panels
 from pentathlon.scripts.studies import hide_and_seek_runs as runs
+from pentathlon.scripts.studies.entrants import Maker
 from pentathlon.scripts.studies.runner import Cell
 from pentathlon.trainers.estimates import Estimate, estimate
 
+TITLE, EXHIBIT = "Hide and seek", "HideAndSeek-v0"
+CAPTIONS = {
+    "random": "Seekers against the random hider",
+    "scripted": "Seekers against the scripted hider",
+    "self-play": "Self-play: steps to capture, and the catch rate",
+    "against-script": "Self-play against the script: steps to capture",
+    "teams": "Two against two: steps to capture, and the catch rate",
+    "original": "The original's recipe",
+    "race": "Learning curves, by the clock and by the step",
+}
+ENTRANT_MARKS = [10_000, 20_000, 35_000, 50_000, 75_000, 100_000, 150_000, 250_000, 500_000]
 ALGORITHMS = {"drqn": "DRQN", "ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
 MARKS = [1.5, 2.5, 4, 6, 9, 13, 20, 30, 45, 70, 110, 180]
 GOALS = {"random": ("return", 80, "a return of 80"), "scripted": ("caught", 0.99, "99% caught")}
@@ -38,6 +51,19 @@ def cells(quick: bool) -> list[Cell]:
         Cell({"part": "self-play"}, runs.cross_play, seeds[:3], {"steps": duel, "boards": boards, "options": SPARSE}),
         Cell({"part": "teams"}, runs.cross_play, [0], {"steps": teams, "boards": boards // 8, "options": TEAMS}),
         *races,
+    ]
+
+
+def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    seeds, marks, boards = (range(2), [200, 400], 20) if quick else (range(5), ENTRANT_MARKS, 2000)
+    return [
+        Cell(
+            {"part": "race", "opponent": opponent, "algorithm": name},
+            partial(runs.race_entrant, make),
+            seeds,
+            {"opponent": opponent, "marks": marks, "episodes": boards},
+        )
+        for opponent in GOALS
     ]
 
 
@@ -147,8 +173,12 @@ def _race_plot(results: pd.DataFrame) -> Figure:
     for (hider, shown, _), by_time, by_steps in zip(views, axes[::2], axes[1::2], strict=True):
         for one, axis, label in ((by_time, "seconds", "seconds of training on one core"), (by_steps, "steps", "steps")):
             for name, group in results[results["opponent"] == hider].groupby("algorithm", sort=False):
-                band(one, np.mean(list(group[axis]), axis=0), group[shown], str(name))
-            one.set(xscale="log", ylim=(50, 92) if hider == "random" else (0, None))
+                band(one, np.mean(list(group[axis]), axis=0), group[shown], name)
+            floor = 50 if hider == "random" else 0  # Early returns are in the minus hundreds, and would hide the rest.
+            finals = [curve[-1] for curve in results[results["opponent"] == hider][shown]]
+            one.set(
+                xscale="log", ylim=(floor, 92 if hider == "random" else None) if np.median(finals) > floor else None
+            )
             count_along_x(one, label)
     axes[0].legend(frameon=False, loc="lower right")
     return figure

@@ -1,18 +1,23 @@
 """The runs of the hide-and-seek study."""
 
 import copy
+import time
 from pathlib import Path
 from typing import Any
+
+import gymnasium
 
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
 from pentathlon.scripts.defaults import UNLIMITED
 from pentathlon.scripts.plots import read_progress
+from pentathlon.scripts.studies.entrants import Maker, train
 from pentathlon.scripts.studies.runner import Row
 from pentathlon.scripts.timing import TimedTraining
 from pentathlon.trainers import RandomAgent, SaveEvery, StopAfter, Trainer, evaluate
 from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.evaluation import Evaluation
 
-GAME, ROLES = "HideAndSeek-v0", ("seeker", "hider")
+GAME, SEEKER, ROLES = "HideAndSeek-v0", "Seeker-v0", ("seeker", "hider")
 
 
 def _new_model(algo: str, env_id: str, **arguments: Any) -> Any:
@@ -26,17 +31,45 @@ def _new_model(algo: str, env_id: str, **arguments: Any) -> Any:
 def race(seed: int, algo: str, opponent: str, marks: list[float], episodes: int) -> Row:
     """Train a seeker, and evaluate it each time that its processor time passes a mark."""
     arguments = {"env_kwargs": {"opponent": opponent}, "seed": seed}
-    _new_model(algo, "Seeker-v0", **arguments).learn(4096)  # So that loading code is on no one's clock.
-    model: Trainer[Any] = _new_model(algo, "Seeker-v0", **arguments)
+    _new_model(algo, SEEKER, **arguments).learn(4096)  # So that loading code is on no one's clock.
+    model: Trainer[Any] = _new_model(algo, SEEKER, **arguments)
     timed = TimedTraining(model)
-    curve: dict[str, list[float]] = {name: [] for name in ("seconds", "steps", "return", "caught", "length")}
+    curve: dict[str, list[float]] = {}
     for mark in marks:
         timed.until(mark)
-        result = evaluate(model, "Seeker-v0", episodes, seed=seed, env_kwargs=model.task.recipe["options"])
-        point = {"seconds": timed.seconds, "steps": model.steps_trained}
-        for name, values in curve.items():
-            values.append(round(float(point[name] if name in point else result.episodes[name].mean()), 4))
+        result = evaluate(model, SEEKER, episodes, seed=seed, env_kwargs=model.task.recipe["options"])
+        _extend(curve, timed.seconds, model.steps_trained, result)
     return {"marks": marks, **curve}
+
+
+def race_entrant(make: Maker, seed: int, opponent: str, marks: list[int], episodes: int) -> Row:
+    """The same for a user's algorithm, on one copy with the encoded radar. Its marks are steps."""
+    options = {"opponent": opponent, "encode": True}
+    curve: dict[str, list[float]] = {}
+    began = 0.0
+
+    def judge(model: Any, step: int, outcome: Any) -> None:
+        nonlocal began
+        if step == 1:
+            began = time.process_time()
+        if step in marks:
+            seconds = time.process_time() - began
+            _extend(
+                curve,
+                seconds,
+                step,
+                evaluate(model, SEEKER, episodes, seed=seed, deterministic=False, env_kwargs=options),
+            )
+            began = time.process_time() - seconds
+
+    train(make, gymnasium.make(SEEKER, **options), seed, marks[-1], judge)  # type: ignore[arg-type]
+    return {"marks": marks, **curve}
+
+
+def _extend(curve: dict[str, list[float]], seconds: float, steps: int, result: Evaluation) -> None:
+    figures = {name: result.episodes[name].mean() for name in ("return", "caught", "length")}
+    for name, value in {"seconds": seconds, "steps": steps, **figures}.items():
+        curve.setdefault(name, []).append(round(float(value), 4))
 
 
 def cross_play(seed: int, steps: int, boards: int, options: Row, folder: Path) -> Row:

@@ -1,20 +1,35 @@
 """`pentathlon bench load-balancing`: the study of Garant et al. (2015), one factor at a time, with controls."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pettingzoo
 from matplotlib.figure import Figure
 
 from pentathlon.envs.load_balancing.policies import ReferencePolicy
+from pentathlon.envs.load_balancing.rules import SERVED
 from pentathlon.kernel import Array
 from pentathlon.scripts.plots import band, count_along_x, panels
+from pentathlon.scripts.studies.entrants import Maker, train
 from pentathlon.scripts.studies.runner import Cell, Row
 from pentathlon.trainers import CoLearning, evaluate
 from pentathlon.trainers import colearning as tools
 from pentathlon.trainers.estimates import Estimate, estimate
 
+TITLE, EXHIBIT = "Load balancing", "LoadBalancing-v0"
+CAPTIONS = {
+    "supervisors": "Area under the learning curve (AUC), relative to independent learners; pairs are border / center",
+    "window": "By the steps between rounds of sharing",
+    "noise": "By the noise on the context",
+    "compression": "By the compression of the reports",
+    "controls": "Controls",
+    "policies": "Fixed policies",
+    "fidelity": "How well each set of features tells unlike agents apart",
+    "curves": "Service time in training",
+    "boxes": "Relative AUC from seed to seed",
+}
 GRID, PATTERNS, POINTS = "LoadBalancing-v0", ("border", "center"), 50
 SUPERVISORS = {"1 supervisor": 1, "4 supervisors": 4, "9 supervisors": 9}
 FACTORS: dict[str, dict[str, Row]] = {
@@ -40,35 +55,51 @@ PAPER |= {(324, "9 supervisors"): 0.68, (729, "9 supervisors"): 0.61}
 """Relative areas, read from the paper's figures."""
 
 
-def _train(seed: int, size: int, pattern: str, steps: int, **settings: Any) -> tuple[Array, float, Row]:
-    trace = tools.ServiceTrace()
-    model = CoLearning(
-        GRID, seed=seed, env_kwargs={"size": size, "pattern": pattern, "max_cycles": steps + 1}, **settings
-    )
-    figures = model.learn(steps, trace).statistics()
-    last = slice(-steps // 5, None)
-    row = {"final": round(trace.time[last].sum() / trace.tasks[last].sum(), 3), "rejected": figures["rejected"]}
-    return (
-        tools.learning_curve(trace.time, trace.tasks),
-        tools.windowed_area(trace.time),
-        row | {"bytes": model.bytes_sent},
-    )
+class Run(NamedTuple):
+    curve: Array
+    windowed_area: float
+    figures: Row
+
+    @classmethod
+    def of(cls, time: Array, tasks: Array, rejected: float, bytes_sent: int) -> "Run":
+        last = slice(-len(time) // 5, None)
+        figures = {"final": round(time[last].sum() / tasks[last].sum(), 3), "rejected": rejected, "bytes": bytes_sent}
+        return cls(tools.learning_curve(time, tasks), tools.windowed_area(time), figures)
+
+    def beside(self, baseline: "Run") -> Row:
+        """With one seed, a method and independent learners meet the very same tasks."""
+        areas = (*tools.paired_areas(self.curve, baseline.curve), self.windowed_area, baseline.windowed_area)
+        steps = len(self.curve)
+        points = self.curve[steps // POINTS - 1 :: steps // POINTS].round(1).tolist()
+        return self.figures | {"areas": [round(area, 1) for area in areas], "curve": points, "steps": steps}
+
+
+def _train(seed: int, size: int, pattern: str, steps: int, **settings: Any) -> Run:
+    trace, options = tools.ServiceTrace(), {"size": size, "pattern": pattern, "max_cycles": steps + 1}
+    model = CoLearning(GRID, seed=seed, env_kwargs=options, **settings).learn(steps, trace)
+    return Run.of(trace.time, trace.tasks, model.statistics()["rejected"], model.bytes_sent)
 
 
 @functools.lru_cache(maxsize=200)
-def _baseline(seed: int, size: int, pattern: str, steps: int) -> tuple[Array, float, Row]:
+def _baseline(seed: int, size: int, pattern: str, steps: int) -> Run:
     return _train(seed, size, pattern, steps, supervisors=0)
 
 
 def compare(seed: int, size: int, pattern: str, steps: int, settings: Row) -> Row:
-    """A method beside independent learners. With one seed, both meet the very same tasks."""
     baseline = _baseline(seed, size, pattern, steps)
-    curve, windowed, row = (
-        baseline if settings == {"supervisors": 0} else _train(seed, size, pattern, steps, **settings)
-    )
-    areas = (*tools.paired_areas(curve, baseline[0]), windowed, baseline[1])
-    points = curve[steps // POINTS - 1 :: steps // POINTS].round(1).tolist()
-    return row | {"areas": [round(area, 1) for area in areas], "curve": points, "steps": steps}
+    run = baseline if settings == {"supervisors": 0} else _train(seed, size, pattern, steps, **settings)
+    return run.beside(baseline)
+
+
+def compare_entrant(make: Maker, seed: int, pattern: str, steps: int) -> Row:
+    env: Any = pettingzoo.make("parallel", GRID, pattern=pattern, max_cycles=steps + 1)
+    grid, trace = env.states[0], np.zeros(steps, SERVED)
+
+    def note(model: Any, step: int, outcome: Any) -> None:
+        trace[step - 1] = grid["served_now"]
+
+    train(make, env, seed, steps, note)
+    return Run.of(trace["time"], trace["tasks"], int(grid["rejected"]), 0).beside(_baseline(seed, 10, pattern, steps))
 
 
 def reference(seed: int, kind: Any, pattern: str, steps: int, runs: int) -> Row:
@@ -87,8 +118,19 @@ def fidelity(seed: int, pattern: str, steps: int) -> Row:
     }
 
 
+def _budget(quick: bool) -> tuple[int, int]:
+    """Steps, and runs."""
+    return (1200, 2) if quick else (10_000, 30)
+
+
+def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    (steps, runs), run = _budget(quick), functools.partial(compare_entrant, make)
+    labels = {"part": "learning", "agents": 100, "method": name}
+    return [Cell(labels | {"pattern": one}, run, range(runs), {"pattern": one, "steps": steps}) for one in PATTERNS]
+
+
 def cells(quick: bool) -> list[Cell]:
-    steps, runs = (1200, 2) if quick else (10_000, 30)
+    steps, runs = _budget(quick)
     methods: list[tuple[int, str, Row]] = []
     for size in (10,) if quick else (10, 18, 27):
         methods += [(size, name, {"supervisors": count}) for name, count in {"independent": 0, **SUPERVISORS}.items()]
@@ -107,6 +149,11 @@ def cells(quick: bool) -> list[Cell]:
             made.append(Cell(labels, reference, [0], shared | {"kind": kind, "runs": runs}))
         made.append(Cell({"part": "fidelity", "pattern": pattern}, fidelity, range(min(runs, 5)), shared, block=5))
     return made
+
+
+def _main_methods(results: pd.DataFrame) -> list[str]:
+    """All but those that vary one factor: so users' own too."""
+    return [name for name in results["method"].unique() if not any(name in levels for levels in FACTORS.values())]
 
 
 def _select(results: pd.DataFrame, agents: int, method: str, pattern: str) -> pd.DataFrame:
@@ -139,7 +186,7 @@ def _area_table(results: pd.DataFrame, points: list[tuple[int, str]], with_bytes
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     parts, made = {str(name): group for name, group in results.groupby("part")}, {}
     if (learning := parts.get("learning")) is not None:
-        crossed = [(agents, name) for agents in (100, 324, 729) for name in ("independent", *SUPERVISORS, "novel")]
+        crossed = [(agents, name) for agents in (100, 324, 729) for name in _main_methods(learning)]
         made["supervisors"] = _area_table(learning, crossed)
         for factor, levels in FACTORS.items():
             made[factor] = _area_table(learning, [(100, name) for name in levels], with_bytes=factor == "compression")
@@ -159,13 +206,11 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _curves(results: pd.DataFrame) -> Figure:
-    grids = list(results.groupby(["pattern", "agents"]))
+    grids = list(results[results["method"].isin(_main_methods(results))].groupby(["pattern", "agents"]))
     figure, axes = panels([f"service time: {pattern}, {agents:.0f} agents" for (pattern, agents), _ in grids])
     for one, (_, grid) in zip(axes, grids, strict=True):
-        for method, runs in grid[grid["method"].isin(["independent", *SUPERVISORS, "novel"])].groupby(
-            "method", sort=False
-        ):
-            band(one, np.linspace(0, runs["steps"].iloc[0], POINTS + 1)[1:], runs["curve"], str(method))
+        for method, runs in grid.groupby("method", sort=False):
+            band(one, np.linspace(0, runs["steps"].iloc[0], POINTS + 1)[1:], runs["curve"], method)
         count_along_x(one, "steps")
     axes[0].legend(frameon=False, fontsize=9)
     return figure
@@ -193,4 +238,6 @@ def _boxes(results: pd.DataFrame) -> Figure:
 
 def plots(results: pd.DataFrame) -> dict[str, Figure]:
     learning = results[results["part"] == "learning"]
-    return {} if learning.empty else {"curves": _curves(learning), "boxes": _boxes(learning)}
+    if learning.empty:
+        return {}
+    return ({"curves": _curves(learning)} if _main_methods(learning) else {}) | {"boxes": _boxes(learning)}

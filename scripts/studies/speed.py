@@ -14,6 +14,8 @@ from pentathlon.scripts.studies.runner import Cell, Row
 from pentathlon.scripts.studies.stopwatch import Work, batch, launching, learning, parallel, rate, single
 from pentathlon.trainers.estimates import estimate
 
+TITLE, EXHIBIT = "Speed", None
+CAPTIONS = {"steps": "Steps", "start-up": "Start-up"}
 ROUNDS = 5
 
 
@@ -92,7 +94,11 @@ def race(seed: int, what: str, rounds: int, seconds: float) -> Row:
 
 def cells(quick: bool) -> list[Cell]:
     timing = {"rounds": 1, "seconds": 0.02} if quick else {"rounds": ROUNDS, "seconds": 0.15}
-    return [Cell({"what": what}, race, [0], {"what": what, **timing}, alone=True) for what in RACES]
+    return [Cell({"what": what}, race, [0], {"what": what, **timing}, alone=True, resumes=False) for what in RACES]
+
+
+def entrant_cells(name: str, make: object, quick: bool) -> list[Cell]:
+    raise ValueError("speed times the suite itself: add an algorithm to one of the other studies")
 
 
 def _per_second(rates: list[float]) -> str:

@@ -141,7 +141,7 @@ def test_a_person_can_walk(command, monkeypatch, env_id):
 
 
 def test_tuning_resumes_and_its_result_trains(command):
-    search = "tune CandyBandit-v0 --algo epsilon-greedy --steps 200 --episodes 50 --decay 1 --out search"
+    search = "tune CandyBandit-v0 --algo epsilon-greedy --steps 200 --episodes 50 --decay 1 --jobs 1 --out search"
     command(f"{search} --trials 2")
     assert [line.split(":")[0] for line in command(f"{search} --trials 3").splitlines()[:-1]] == ["trial 3 of 3"]
     assert "other arguments" in command(f"{search} --trials 4 --seeds 2", status=2)
@@ -173,13 +173,6 @@ def test_ctrl_c_saves_the_model(tmp_path):
 def test_without_torch_the_error_gives_the_install_command():
     code = "import sys; sys.modules['torch'] = None; sys.stderr = sys.stdout; from pentathlon.scripts.cli import main"
     assert "pip install '.[deep]'" in python(f"{code}; main(['train', 'Seeker-v0'])")
-
-
-@pytest.mark.slow
-def test_the_demo_leaves_what_it_names(command):
-    named = [line.split(": ")[1] for line in command("demo --quick").splitlines() if line.endswith((".png", ".gif"))]
-    assert len(named) >= 6
-    assert all(Path(name).stat().st_size > 1000 for name in named)
 
 
 def test_verify_fails_with_gaps_that_watch_shows(command, capsys):

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+from pentathlon.scripts.tuning import Search
+
+SEARCH = "tune CandyBandit-v0 --algo epsilon-greedy --steps 200 --episodes 500 --seeds 2 --batch 3"
+
+
+def trials(printed):
+    return [line for line in printed.splitlines() if line.startswith("trial")]
+
+
+def test_a_search_is_the_same_on_two_workers_and_after_a_break(command):
+    whole = trials(command(f"{SEARCH} --trials 9 --jobs 2 --out whole"))
+    command(f"{SEARCH} --trials 7 --jobs 1 --out broken")
+    assert trials(command(f"{SEARCH} --trials 9 --jobs 1 --out broken")) == whole[7:]
+    assert Path("whole/best.json").read_bytes() == Path("broken/best.json").read_bytes()
+
+
+def test_a_failed_trial_is_reported_and_the_search_goes_on(command, monkeypatch):
+    scores = iter([0.5, None, 0.7, 0.6])
+    monkeypatch.setattr(Search, "score", lambda *_: float(next(scores)))
+    printed = trials(command(f"{SEARCH} --trials 4 --jobs 1"))
+    assert "TypeError" in printed[1]
+    assert printed[3] == "trial 4 of 4: return 0.6 (best 0.7)"
+
+
+def test_a_mistaken_search_does_not_claim_its_folder(command):
+    assert "unknown metric" in command(f"{SEARCH} --trials 1 --jobs 1 --metric joy", status=2)
+    assert len(trials(command(f"{SEARCH} --trials 1 --jobs 1"))) == 1
