@@ -66,21 +66,22 @@ def _serve(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def new_executor() -> Any:
+    """One worker process. Unlike Python's own, it takes closures, and never runs the main script again."""
+    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+
+
 class _Cores:
     """Each process has an executor of its own, because the death of one fails all the tasks of its executor."""
 
     def __init__(self, count: int) -> None:
-        self._executors = [self._new_executor() for _ in range(count)]
-
-    @staticmethod
-    def _new_executor() -> Any:
-        return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+        self._executors = [new_executor() for _ in range(count)]
 
     def _start(self, core: int, task: Callable[[], T]) -> "concurrent.futures.Future[T | Failure]":
         try:
             return self._executors[core].submit(_on_one_thread, task)  # type: ignore[no-any-return]
         except loky.BrokenProcessPool:
-            self._executors[core] = self._new_executor()
+            self._executors[core] = new_executor()
             return self._start(core, task)
 
     def __call__(self, tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T | Failure]]:

@@ -1,4 +1,4 @@
-"""Other libraries at the same work. None is a dependency: ``make peers`` installs them."""
+"""Other libraries' bandits. None is a dependency: ``make peers`` installs them."""
 
 import random
 from collections.abc import Callable
@@ -8,38 +8,28 @@ import gymnasium
 import numpy as np
 
 from pentathlon.kernel import Array
-from pentathlon.scripts.studies.stopwatch import Work, single
 from pentathlon.streams import derive
 
 
-def flappy_bird_gymnasium() -> Work:
-    import flappy_bird_gymnasium  # noqa: F401
-
-    return single("FlappyBird-v0", use_lidar=False)
-
-
-def mabwiser_thompson() -> Work:
-    """A decision and an update at every pull, on our own environment."""
-    from mabwiser.mab import MAB, LearningPolicy
-
-    env = gymnasium.make("CandyBandit-v0")
-    env.reset(seed=0)
-    agent = MAB(list(range(6)), LearningPolicy.ThompsonSampling(), seed=0)
-    agent.fit([], [])
-
-    def work() -> float:
-        for _ in range(100):
-            machine = agent.predict()
-            agent.partial_fit([machine], [env.step(machine)[1]])
-        return 100
-
-    return work
-
-
-class Contextual(Protocol):
+class Bandit(Protocol):
     def decide(self, context: Array) -> int: ...
 
     def update(self, reward: float) -> None: ...
+
+
+class MABWiserThompson:
+    def __init__(self, env: Any, seed: int) -> None:
+        from mabwiser.mab import MAB, LearningPolicy
+
+        self._agent = MAB(list(range(env.action_space.n)), LearningPolicy.ThompsonSampling(), seed=seed)
+        self._agent.fit([], [])
+
+    def decide(self, context: Array) -> int:
+        self._action = int(self._agent.predict())
+        return self._action
+
+    def update(self, reward: float) -> None:
+        self._agent.partial_fit([self._action], [reward])
 
 
 class MABWiserLinUCB:
@@ -78,7 +68,7 @@ class VowpalWabbit:
         self._agent.learn(f"{self._action + 1}:{-reward}:{self._chances[self._action]} | {self._features}")
 
 
-def total_reward(agent: Contextual, env: Any, seed: int, steps: int) -> float:
+def total_reward(agent: Bandit, env: Any, seed: int, steps: int) -> float:
     """Decide and update at every step, on the very rows that one of our trainers meets with that seed."""
     context, total = env.reset(seed=derive(seed, "environment", 0))[0], 0.0
     for _ in range(steps):
@@ -86,14 +76,3 @@ def total_reward(agent: Contextual, env: Any, seed: int, steps: int) -> float:
         agent.update(reward)
         context, total = env.reset()[0], total + reward
     return total
-
-
-def contextual(kind: Callable[..., Contextual], **settings: Any) -> Work:
-    env = gymnasium.make("SyntheticChurn-v0")
-    agent = kind(env, 0, **settings)
-
-    def work() -> float:
-        total_reward(agent, env, 0, 200)
-        return 200
-
-    return work

@@ -1,0 +1,151 @@
+"""Timed loops over each interface of a trainer, ours or a peer's."""
+
+import functools
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from pettingzoo.utils import BaseParallelWrapper
+
+from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.scripts.studies import peers
+from pentathlon.scripts.studies.speed import stepping
+from pentathlon.scripts.studies.speed.stepping import Subject
+from pentathlon.scripts.studies.speed.stopwatch import Work
+from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.task import make_env
+from pentathlon.trainers.tuned import TUNED
+
+MANY = 4096
+
+
+class Ours(NamedTuple):
+    algo: str
+    subject: Subject
+    steps: int
+    """Of one call of `learn`."""
+    settings: dict[str, Any] = {}
+    wrapped: bool = False
+    """A wrapper makes one of our environments as foreign to a trainer as anyone's."""
+
+    def new(self) -> Any:
+        subject, trainer = self.subject, trainer_class(self.algo)
+        if not self.wrapped:
+            return trainer(env=subject.env_id, env_kwargs=subject.options(), seed=0, **self.settings)
+        env = BaseParallelWrapper(subject.game()) if subject.env_id in GAMES else gymnasium.Wrapper(subject.single())
+        return trainer(env=env, seed=0, **self.settings)
+
+    def train(self, model: Any) -> float:
+        before = model.steps_trained
+        return float(model.learn(self.steps, reset_num_timesteps=False).steps_trained - before) * len(model.task.agents)
+
+    def players(self, model: Any) -> list[str]:
+        return list(model.task.agents) if model.task.is_game else []
+
+    def save(self, model: Any, path: Path) -> None:
+        model.save(path)
+
+    def load(self, model: Any, path: Path) -> None:
+        type(model).load(path)
+
+
+class SB3(NamedTuple):
+    """An algorithm of Stable-Baselines3 or sb3-contrib. On our seeker's task, a PPO has the settings tuned for it."""
+
+    algo: str
+    subject: Subject
+    copies: int
+    route: Callable[[Subject, int], Any] = stepping.sb3_vec_env
+    settings: dict[str, Any] = {}
+
+    def new(self) -> Any:
+        import sb3_contrib
+        import stable_baselines3
+
+        venv, settings = self.route(self.subject, self.copies), dict(self.settings)
+        if self.algo == "DQN":
+            return stable_baselines3.DQN("MlpPolicy", venv, device="cpu", **settings)
+        tuned = TUNED[self.algo, "Seeker-v0"]
+        settings = {name: tuned[name] for name in ("batch_size", "n_epochs")} | settings
+        settings["n_steps"] = max(2, tuned["n_steps"] * 64 // venv.num_envs)
+        network = {"net_arch": [64] * tuned["layers"]}
+        if self.algo == "PPO":
+            return stable_baselines3.PPO("MlpPolicy", venv, policy_kwargs=network, device="cpu", **settings)
+        return sb3_contrib.RecurrentPPO("MlpLstmPolicy", venv, policy_kwargs=network | {"lstm_hidden_size": 64}, device="cpu", **settings)
+
+    def train(self, model: Any) -> float:
+        before = model.num_timesteps
+        return float(model.learn(200, reset_num_timesteps=False, log_interval=None).num_timesteps - before)
+
+    def players(self, model: Any) -> list[str]:
+        return []
+
+    def save(self, model: Any, path: Path) -> None:
+        """With its replay buffer, as ours is."""
+        model.save(path)
+        if self.algo == "DQN":
+            model.save_replay_buffer(path.with_suffix(".pkl"))
+
+    def load(self, model: Any, path: Path) -> None:
+        loaded = type(model).load(path)
+        if self.algo == "DQN":
+            loaded.load_replay_buffer(path.with_suffix(".pkl"))
+
+
+def _trained(learner: Ours | SB3) -> Any:
+    learner.train(model := learner.new())
+    return model
+
+
+def learning(learner: Ours | SB3) -> Work:
+    """Training that is under way. In a game, each agent's step counts."""
+    return functools.partial(learner.train, _trained(learner))
+
+
+def whole_run(learner: Ours) -> Work:
+    """A run from nothing, making the model included."""
+    env, trainer = make_env(learner.subject.env_id, **learner.subject.options()), trainer_class(learner.algo)
+    return lambda: learner.train(trainer(env=env, seed=0, **learner.settings))
+
+
+def predicting(learner: Ours | SB3, many: bool) -> Work:
+    """Each observation counts. A game's trainer is given one for each agent at least."""
+    model = _trained(learner)
+    agents, space = learner.players(model), model.observation_space
+    space.seed(0)
+    count = max(1, MANY // max(len(agents), 1)) if many else 1
+    drawn = np.resize([space.sample() for _ in range(min(count, 256))], (count, *space.shape))
+    seen = drawn if many else drawn[0]
+    observation = dict.fromkeys(agents, seen) if agents else seen
+
+    def work() -> float:
+        model.predict(observation)
+        return count * max(len(agents), 1)
+
+    return work
+
+
+def storing(learner: Ours | SB3, loads: bool) -> Work:
+    model, folder = _trained(learner), tempfile.TemporaryDirectory()
+    learner.save(model, Path(folder.name, "model.zip"))
+
+    def work() -> float:
+        (learner.load if loads else learner.save)(model, Path(folder.name, "model.zip"))
+        return 1
+
+    return work
+
+
+def peer_bandit(kind: Callable[..., peers.Bandit], subject: Subject, **settings: Any) -> Work:
+    """A decision and an update at every step, on our own environment."""
+    env = subject.single()
+    agent = kind(env, 0, **settings)
+
+    def work() -> float:
+        peers.total_reward(agent, env, 0, 200)
+        return 200
+
+    return work
