@@ -20,6 +20,7 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 from pentathlon.files import cache_folder, write_whole
 
@@ -89,11 +90,11 @@ class _DigestCache(NullCache):
         return cache_folder() / "kernels" / str(function.__qualname__)
 
     def load_overload(self, sig: object, target_context: Any) -> Any:
-        target_context.refresh()
         try:
             payload = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
+        rtsys.initialize(target_context)  # Numba's own cache loads the whole compiler here, for a third of a second.
         return CompileResult._rebuild(target_context, *payload)
 
     def save_overload(self, sig: object, cres: Any) -> None:

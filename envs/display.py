@@ -6,9 +6,18 @@ import os
 import numpy as np
 import pygame
 
-from pentathlon.kernel import Array
+from pentathlon.kernel import Array, kernel
 
 Colour = tuple[int, int, int]
+
+
+@kernel
+def _unpack(packed: Array, red: int, green: int, blue: int, rows: Array) -> None:
+    """Several times as fast as pygame's `tobytes`, which would take longer than drawing the picture."""
+    for y in range(len(rows)):
+        line, row = packed[y], rows[y]
+        for x in range(len(line)):
+            row[3 * x], row[3 * x + 1], row[3 * x + 2] = line[x] >> red, line[x] >> green, line[x] >> blue
 
 
 class Display:
@@ -20,7 +29,10 @@ class Display:
     @staticmethod
     def pixels(picture: pygame.Surface) -> Array:
         width, height = picture.get_size()
-        return np.frombuffer(pygame.image.tobytes(picture, "RGB"), np.uint8).reshape(height, width, 3).copy()
+        pixels = np.empty((height, width, 3), np.uint8)
+        packed = picture if picture.get_bytesize() == 4 else picture.convert(32)
+        _unpack(pygame.surfarray.pixels2d(packed).T, *packed.get_shifts()[:3], pixels.reshape(height, -1))
+        return pixels
 
     def show(self, picture: pygame.Surface) -> None:
         if self._window is None:
@@ -44,10 +56,16 @@ def open_screen() -> None:
         raise OSError("there is no screen to open a window on: use render_mode='rgb_array', or watch --gif")
 
 
-@functools.lru_cache(maxsize=256)
-def _lettering(text: str, size: int, colour: Colour) -> pygame.Surface:
+@functools.cache
+def _font(size: int) -> pygame.font.Font:
     pygame.font.init()
-    return pygame.font.Font(None, size).render(text, True, colour)
+    pygame.register_quit(_font.cache_clear)  # Closing one of Gymnasium's own environments quits pygame.
+    return pygame.font.Font(None, size)
+
+
+@functools.lru_cache(maxsize=512)
+def _lettering(text: str, size: int, colour: Colour) -> pygame.Surface:
+    return _font(size).render(text, True, colour)
 
 
 def write(picture: pygame.Surface, text: str, centre: tuple[float, float], size: int, colour: Colour) -> None:
@@ -60,3 +78,10 @@ def gradient(size: tuple[int, int], top: Colour, bottom: Colour) -> pygame.Surfa
     ends.set_at((0, 0), top)
     ends.set_at((0, 1), bottom)
     return pygame.transform.smoothscale(ends, size)
+
+
+def tiles(colours: Array, side: int) -> pygame.Surface:
+    """A square picture with a tile for each [row, column] of `colours`."""
+    small = pygame.Surface(colours.shape[:2])
+    pygame.surfarray.blit_array(small, colours.astype(np.uint8).swapaxes(0, 1))
+    return pygame.transform.scale(small, (side, side))

@@ -52,7 +52,10 @@ def problem_episodes(rules: Rules) -> Episodic:
     @kernel
     def step_row(state: Record, constants: Any, limit: int, row: int, arrays: tuple[Array, ...]) -> None:
         actions, rewards, terminated, truncated = arrays
-        rewards[row], terminated[row], truncated[row] = step(state, constants, actions[row], limit)
+        reward, terminates, truncates = step(state, constants, actions[row], limit)
+        if state.ended:  # The arrays come filled with zeros.
+            terminated[row], truncated[row] = terminates, truncates
+        rewards[row] = reward
 
     return Episodic(reset, step, observe, step_row)
 
@@ -114,8 +117,29 @@ def out_of_range(actions: Array, count: int) -> bool:
 
 
 @functools.cache
-def loops(episodic: Episodic) -> Loops:
-    reset, step, observe, step_row = episodic
+def _reporter(fields: tuple[str, ...]) -> Callable[..., None]:
+    """Copies these fields of a state to their columns. They may differ in type, so no loop could."""
+
+    @kernel
+    def report_nothing(state: Record, columns: tuple[Array, ...], row: int) -> None:
+        pass
+
+    if not fields:
+        return report_nothing
+    last, field, report_others = len(fields) - 1, fields[-1], _reporter(fields[:-1])
+
+    @kernel
+    def report(state: Record, columns: tuple[Array, ...], row: int) -> None:
+        report_others(state, columns, row)
+        columns[last][row] = state[field]
+
+    return report
+
+
+@functools.cache
+def loops(episodic: Episodic, reported: tuple[str, ...] = ()) -> Loops:
+    """`step_all` fills a column for each `reported` field, while the state is still in the processor's cache."""
+    (reset, step, observe, step_row), report = episodic, _reporter(reported)
 
     @kernel
     def reset_one(states: Array, constants: Any, out: Array) -> None:
@@ -134,10 +158,12 @@ def loops(episodic: Episodic) -> Loops:
         for row in range(len(states)):
             if chosen[row]:
                 reset(states[row], constants)
+        for row in range(len(states)):  # In a loop of its own, the processor fetches many rows' data at once.
+            if chosen[row]:
                 observe(states[row], constants, out[row])
 
     @kernel
-    def step_all(states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array) -> int:
+    def step_all(states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array, columns: Any) -> int:
         """Step each copy, or reset it if it had ended. Returns how many end now."""
         if out_of_range(arrays[0], count):
             return REFUSED
@@ -148,8 +174,9 @@ def loops(episodic: Episodic) -> Loops:
                 reset(state, constants)
             else:
                 step_row(state, constants, limit, np.uint64(row), arrays)
-            observe(state, constants, out[row])
             ended += state.ended
+            report(state, columns, np.uint64(row))
+            observe(state, constants, out[row])
         return ended
 
     @kernel

@@ -44,7 +44,7 @@ class GameEnv(Simulation, ParallelEnv[str, Array, Any]):
         self._out = np.zeros(self._flat_shape, self._dtype)
         self._observations = self._out.reshape(self._shape[1:])
         self._columns = [(name, view[0]) for name, view in self._info_views.items()]
-        self._step_all = self._bind(self._loops.step_all, 0, 0, self._arrays, self._out)
+        self._step_all = self._bind(self._loops.step_all, 0, 0, self._arrays, self._out, ())
 
     def observation_space(self, agent: str) -> Space:
         return self.observation_spaces[agent]  # type: ignore[return-value]
@@ -71,7 +71,7 @@ class GameEnv(Simulation, ParallelEnv[str, Array, Any]):
             self._read_slowly(actions)
         if len(actions) != len(self.agents):
             self._read_slowly(actions)
-        ended = self._step_all(self.states, self._constants, self._n_actions, NO_LIMIT, self._arrays, self._out)
+        ended = self._step_all(self.states, self._constants, self._n_actions, NO_LIMIT, self._arrays, self._out, ())
         if ended == REFUSED:
             self._read_slowly(actions)
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pentathlon.envs.display import Display
 
 RENDER_MODES = ["human", "rgb_array"]
+_CACHE_LINE = 64
 MAX_BYTES = 8 * 2**30
 """The most that the states and observations of one batch may take."""
 
@@ -42,6 +43,12 @@ def problem_class(problem: str | type) -> type[Problem]:
 def _record_type(*fields: Field) -> np.dtype[np.void]:
     # With `rng` first, Numba would take this for a subtype of a bare stream's record, and warn.
     return np.dtype([("elapsed", np.int64), ("rng", np.uint64), ("ended", np.bool_), *fields], align=True)
+
+
+def _blank_records(count: int, record: np.dtype[np.void]) -> Array:
+    """They start on a cache line, so that a small state is one trip to memory and not two."""
+    memory = np.zeros(count * record.itemsize + _CACHE_LINE, np.uint8)
+    return np.frombuffer(memory.data, record, count, offset=-memory.ctypes.data % _CACHE_LINE)
 
 
 class Simulation:
@@ -71,7 +78,7 @@ class Simulation:
         self._flat_shape = (copies, *row)
         self._shape = (copies, *self._agent_axis, *(space.shape or ()))
         self._n_actions = int(self.problem.action_space.n)
-        self.states = np.zeros(copies, record)
+        self.states = _blank_records(copies, record)
         self._started = False
         self._attach()
 
@@ -105,7 +112,8 @@ class Simulation:
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
-        self.states = self.states.copy()  # An unpickled array may be read-only or unaligned.
+        self.states = _blank_records(len(self.states), self.states.dtype)  # An unpickled array may be read-only.
+        self.states[:] = attributes["states"]
         self._attach()
 
     def _restart(self, seed: Any, options: Mapping[str, Any] | None, chosen: Array | None = None) -> Array:

@@ -1,5 +1,6 @@
 """Any `Problem` or `Game` as a native batch: a Gymnasium `VectorEnv` with one kernel call a step."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -9,9 +10,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from pentathlon.envs.actions import checked_actions
-from pentathlon.envs.loops import NO_LIMIT, REFUSED
+from pentathlon.envs.loops import NO_LIMIT, REFUSED, loops, out_of_range
 from pentathlon.envs.problem import Game
 from pentathlon.envs.simulation import Simulation
+from pentathlon.envs.threads import MAX_THREADS, on_each, rows_of, shares
 from pentathlon.kernel import Array
 from pentathlon.options import unknown, whole_number
 from pentathlon.registry import GAMES, PROBLEMS
@@ -19,6 +21,7 @@ from pentathlon.streams import checked_seed
 
 Info = dict[str, Any]
 _INT64 = np.dtype(np.int64)
+_SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED  # An enum is slow to look in.
 
 
 class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
@@ -26,6 +29,8 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
 
     A game's arrays have an axis for the agent after the one for the copy. An agent that is out stays
     terminated, with zero observations and rewards and a false ``info["alive"]``, until its copy resets.
+
+    Up to `threads` share the copies of a batch that is large enough. The results are the same.
     """
 
     def __init__(
@@ -35,14 +40,16 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str | None = None,
         max_episode_steps: int | None = None,
+        threads: int = 1,
         **options: Any,
     ) -> None:
+        self.threads = whole_number("threads", threads, 1, MAX_THREADS)
         super().__init__(problem, num_envs, render_mode, options)
         default = AutoresetMode.SAME_STEP if self.problem.one_step else AutoresetMode.NEXT_STEP
         self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode or default)
         self.max_episode_steps = max_episode_steps
         no_limit = max_episode_steps in (None, -1)
-        self.step_limit = NO_LIMIT if no_limit else whole_number("max_episode_steps", max_episode_steps, 1)
+        self.step_limit = NO_LIMIT if no_limit else whole_number("max_episode_steps", max_episode_steps, 1, NO_LIMIT)
         self.num_envs = len(self.states)
         self.reward_range = self.problem.reward_range
         self.single_observation_space = self.problem.observation_space
@@ -62,14 +69,34 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         self._everyone = np.ones(len(self.states), np.bool_)
         self._ended = self.states["ended"]
         views = self._info_views | ({"alive": self._field("alive").view(np.bool_)} if self._agent_axis else {})
-        self._reported = [(name, f"_{name}", view) for name, view in views.items()]
-        out = np.empty(self._flat_shape, self._dtype)
-        self._step_all = self._bind(self._loops.step_all, 0, 0, self._arrays(np.empty(self._rows, _INT64)), out)
+        self._reported = [(place, name, f"_{name}", view) for place, (name, view) in enumerate(views.items())]
+        fields = () if self._agent_axis else tuple(self.problem.info.values())  # A game's may be arrays themselves.
+        self._column_types = [self.states.dtype[field] for field in fields]
+        out, arrays = np.empty(self._flat_shape, self._dtype), self._arrays(np.empty(self._rows, _INT64))
+        self._step_all = self._bind(loops(self.episodic, fields).step_all, 0, 0, arrays, out, self._columns())
         self._reset_all = self._bind(self._loops.reset_all, self._everyone, out)
+        self._shares = shares(len(self.states), out.size, self.threads)
+        if len(self._shares) > 1:
+            self._step_all, self._reset_all = self._threaded(self._step_all), self._threaded(self._reset_all)
+
+    def _threaded(self, loop: Callable[..., int | None]) -> Any:
+        def run(states: Array, constants: Any, *rest: Any) -> int:
+            def part(share: slice) -> int:
+                return loop(states[share], constants, *(rows_of(argument, share) for argument in rest)) or 0
+
+            return sum(on_each(part, self._shares))
+
+        return run
 
     def _arrays(self, actions: Array) -> tuple[Array, Array, Array, Array]:
         rows = self._rows
         return actions, np.zeros(rows), np.zeros(rows, np.bool_), np.zeros(rows, np.bool_)
+
+    def _columns(self) -> tuple[Array, ...]:
+        columns: tuple[Array, ...] = ()
+        for kind in self._column_types:
+            columns += (np.empty(self._rows, kind),)
+        return columns
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
         options = dict(options or {})
@@ -88,43 +115,54 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         before_step = self.problem.before_step
         if actions.dtype is not _INT64 or actions.shape != self._rows or before_step is not None:
             actions = checked_actions(actions, self._rows, self._n_actions)
+        elif len(self._shares) > 1 and out_of_range(actions, self._n_actions):  # Before any thread changes a state.
+            checked_actions(actions, self._rows, self._n_actions)
         self._require_reset()
         mode = self.autoreset_mode
-        if mode is AutoresetMode.DISABLED and self._ended.any():
+        if mode is _DISABLED and self._ended.any():
             raise ResetNeeded("some copies have ended: reset them with options={'reset_mask': ...}")
         if before_step is not None:
             before_step(self.states)
 
-        arrays, out = self._arrays(actions), np.empty(self._flat_shape, self._dtype)
-        ended = self._step_all(self.states, self._constants, self._n_actions, self.step_limit, arrays, out)
+        arrays, out, columns = self._arrays(actions), np.empty(self._flat_shape, self._dtype), self._columns()
+        ended = self._step_all(self.states, self._constants, self._n_actions, self.step_limit, arrays, out, columns)
         if ended == REFUSED:
             checked_actions(actions, self._rows, self._n_actions)
-        if ended and mode is AutoresetMode.SAME_STEP:
-            info = self._reset_ended(out, everyone=ended == self.num_envs)
+        if ended and mode is _SAME_STEP:
+            out, info = self._reset_ended(out, columns, everyone=ended == self.num_envs)
         elif self.problem.one_step:
-            info = self._info(self._ended) if ended else {}
+            info = self._info(self._ended, columns) if ended else {}
         else:
-            info = self._info(self._everyone)
+            info = self._info(self._everyone, columns)
         if self.render_mode == "human":
             self.render()
         return out.reshape(self._shape), arrays[1], arrays[2], arrays[3], info
 
-    def _reset_ended(self, out: Array, everyone: bool) -> Info:
+    def _reset_ended(self, last: Array, columns: tuple[Array, ...], everyone: bool) -> tuple[Array, Info]:
         ended = (self._everyone if everyone else self._ended).copy()
         info = {
-            "final_obs": out.reshape(self._shape).copy(),
+            "final_obs": last.reshape(self._shape),
             "_final_obs": ended,
-            "final_info": self._info(ended),
+            "final_info": self._info(ended, columns),
             "_final_info": ended.copy(),
         }
+        out = np.empty_like(last) if everyone else last.copy()
         self._reset_all(self.states, self._constants, ended, out)
-        return info if self.problem.one_step else info | self._info(self._everyone)
+        return out, info if self.problem.one_step else info | self._info(self._everyone)
 
-    def _info(self, mask: Array) -> Info:
+    def _info(self, mask: Array, columns: tuple[Array, ...] = ()) -> Info:
+        """From the columns that a step has filled, or else from the states as they are now."""
         info = {}
-        for name, mask_name, view in self._reported:
-            info[name], info[mask_name] = view.copy(), mask.copy()
+        for place, name, mask_name, view in self._reported:
+            info[name], info[mask_name] = columns[place] if columns else self._copy(view), mask.copy()
         return info
+
+    def _copy(self, view: Array) -> Array:
+        if len(self._shares) == 1:
+            return view.copy()
+        copied = np.empty(view.shape, view.dtype)
+        on_each(lambda share: np.copyto(copied[share], view[share]), self._shares)
+        return copied
 
     def render(self) -> tuple[Array, ...] | None:
         """A picture of each copy. A window shows the first."""

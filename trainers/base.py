@@ -249,7 +249,7 @@ class Trainer(ABC, Generic[S]):
         arrays = nest("model", self._arrays(resumable)) | nest("spaces", task_arrays)
         if resumable and (position := self._position()) is not None and position[0].memory is None:
             arrays |= nest("environment", {"state": position[0].records, **position[1]})
-        checkpoint.write(path, manifest, arrays)
+        checkpoint.write(path, manifest, arrays, compact=not resumable)
 
     @classmethod
     def load(cls, path: PathLike, env: Any = None, **changes: Any) -> Self:

@@ -6,9 +6,10 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from isal import isal_zlib
 
 from pentathlon.files import PathLike, replacing
 from pentathlon.kernel import Array
@@ -17,7 +18,8 @@ FORMAT = 1
 MAX_BYTES = 16 * 2**30
 _MANIFEST = "model.json"
 _DEFLATE_RATIO = 1032  # The most that DEFLATE can compress.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError)
+_RAW_DEFLATE, _CHUNK = -15, 2**18
+_DAMAGE = (zipfile.BadZipFile, zlib.error, isal_zlib.error, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError)
 
 Arrays = dict[str, Array]
 
@@ -34,7 +36,7 @@ def zip_path(path: PathLike) -> Path:
     return path / "model.zip" if path.is_dir() else path.with_name(f"{path.name}.zip")
 
 
-def write(path: PathLike, manifest: Mapping[str, Any], arrays: Arrays) -> None:
+def write(path: PathLike, manifest: Mapping[str, Any], arrays: Arrays, compact: bool = False) -> None:
     with (
         replacing(zip_path(path)) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -42,7 +44,17 @@ def write(path: PathLike, manifest: Mapping[str, Any], arrays: Arrays) -> None:
         archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, **manifest, "arrays": list(arrays)}, indent=2))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, version=(2, 0), allow_pickle=False)
+                if not compact:  # The same DEFLATE, ten times as fast and a little larger.
+                    vars(member)["_compressor"] = isal_zlib.compressobj(1, wbits=_RAW_DEFLATE)
+                _write_array(member, np.asarray(array, order="C"))
+
+
+def _write_array(member: IO[bytes], array: Array) -> None:
+    """As NumPy would, but without its copy of every byte."""
+    np.lib.format.write_array_header_2_0(member, np.lib.format.header_data_from_array_1_0(array))
+    content = np.frombuffer(array, np.uint8)
+    for first in range(0, len(content), _CHUNK):
+        member.write(content[first : first + _CHUNK].data)
 
 
 def read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
@@ -70,12 +82,18 @@ def _read_archive(archive: zipfile.ZipFile, most_bytes: int) -> tuple[dict[str, 
 
 def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
     with archive.open(entry) as member:
+        if entry.compress_type == zipfile.ZIP_DEFLATED:
+            vars(member)["_decompressor"] = isal_zlib.decompressobj(_RAW_DEFLATE)
         np.lib.format.read_magic(member)
-        shape, _, dtype = np.lib.format.read_array_header_2_0(member)
+        shape, fortran, dtype = np.lib.format.read_array_header_2_0(member)
         if math.prod(shape) * dtype.itemsize != entry.file_size - member.tell():
             raise CheckpointError(f"is damaged: {entry.filename} claims the wrong shape {shape}")
-        member.seek(0)
-        return np.lib.format.read_array(member, allow_pickle=False)
+        if dtype.hasobject:
+            raise CheckpointError(f"is damaged: {entry.filename} holds a pickle")
+        array = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+        for first in range(0, len(array), _CHUNK):
+            array[first : first + _CHUNK] = np.frombuffer(member.read(_CHUNK), np.uint8)
+        return array.view(dtype).reshape(shape, order="F" if fortran else "C")
 
 
 def nest(prefix: str, arrays: Mapping[str, Array]) -> Arrays:

@@ -35,7 +35,7 @@ class Transitions(NamedTuple):
 
 
 @kernel
-def _all_finite(values: Array) -> bool:
+def all_finite(values: Array) -> bool:
     finite = True
     for value in values.flat:
         finite &= value - value == 0
@@ -71,7 +71,7 @@ class Rollout(ABC):
         terminated, truncated, valid = np.zeros((3, *rows), np.bool_)
         self.last = Transitions(before, np.zeros(rows, np.int64), np.zeros(rows), reached, terminated, truncated, valid)
         self._first_actions = np.array([task.role_spaces[role_of(name)][1].start for name in task.agents])
-        self._finite = bind(_all_finite, self.observations)
+        self._finite = bind(all_finite, self.observations)
         self._episodes: defaultdict[str, list[Any]] = defaultdict(list)
 
     def start(self, seed: int | None, options: dict[str, Any] | None = None) -> None:

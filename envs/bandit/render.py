@@ -65,14 +65,20 @@ def _elf(picture: pygame.Surface, x: int) -> None:
         pygame.draw.circle(picture, INK, (x + 4 * side, y + 1), 2)
 
 
+@functools.lru_cache(maxsize=2 * SHOWN)
+def _street(first: int, places: tuple[int, ...], lit: int | None) -> pygame.Surface:
+    picture = _night().copy()
+    for number, x in enumerate(places, start=first):
+        _machine(picture, x, number, number == lit)
+    return picture
+
+
 def draw(elf: Record, machines: Machines) -> pygame.Surface:
     """Of many machines, those near the one last pulled."""
-    picture, chosen, pulled = _night().copy(), int(elf["machine"]), bool(elf["pulls"])
-    count = min(len(machines.payouts), SHOWN)
+    chosen, pulled, count = int(elf["machine"]), bool(elf["pulls"]), min(len(machines.payouts), SHOWN)
     first = min(chosen // SHOWN * SHOWN, len(machines.payouts) - count)
-    places = [round(WIDTH * (place + 0.5) / count) for place in range(count)]
-    for number, x in enumerate(places, start=first):
-        _machine(picture, x, number, pulled and number == chosen)
+    places = tuple(round(WIDTH * (place + 0.5) / count) for place in range(count))
+    picture = _street(first, places, chosen if pulled else None).copy()
     x = places[chosen - first] if pulled else WIDTH // 2
     _elf(picture, x)
     if elf["paid"]:

@@ -1,5 +1,7 @@
 """Draws a row as a card of its most unusual features and, once it is answered, the outcome."""
 
+import functools
+
 import numpy as np
 import pygame
 
@@ -13,14 +15,19 @@ GAIN, LOSS, WHITE = (46, 150, 96), (210, 68, 72), (255, 255, 255)
 PIXELS_PER_DEVIATION, FURTHEST = 28, 3
 
 
-def draw(customer: Record, problem: LabelledRows) -> pygame.Surface:
+@functools.cache
+def _card() -> pygame.Surface:
     picture = gradient((WIDTH, HEIGHT), (226, 232, 246), (200, 210, 234))
     pygame.draw.rect(picture, WHITE, (16, 16, WIDTH - 32, HEIGHT - 96), border_radius=12)
     pygame.draw.aacircle(picture, BELOW, (52, 42), 10)
     pygame.draw.rect(picture, BELOW, (36, 54, 32, 16), border_top_left_radius=14, border_top_right_radius=14)
-    write(picture, f"row {customer['row']:,}", (140, 52), 30, INK)
     write(picture, "below | above average", (AXIS + 8, 56), 19, FAINT)
+    return picture
 
+
+def draw(customer: Record, problem: LabelledRows) -> pygame.Surface:
+    picture = _card().copy()
+    write(picture, f"row {customer['row']:,}", (140, 52), 30, INK)
     features = problem.features[customer["row"]]
     for line, place in enumerate(np.argsort(-np.abs(features), kind="stable")[:SHOWN]):
         y, length = 94 + 25 * line, round(PIXELS_PER_DEVIATION * np.clip(features[place], -FURTHEST, FURTHEST))

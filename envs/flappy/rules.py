@@ -90,10 +90,8 @@ def step(bird: Record, course: Course, action: int) -> tuple[float, bool, bool]:
 
 @kernel
 def observe(bird: Record, course: Course, out: Array) -> None:
-    out[0] = bird.x0
-    out[1] = bird.top + course.gap - bird.y
-    out[2] = bird.velocity
-    out[3] = bird.next_top - bird.top
+    y0, y1 = np.int32(bird.top + course.gap - bird.y), np.int32(bird.next_top - bird.top)
+    out[0], out[1], out[2], out[3] = bird.x0, y0, bird.velocity, y1
 
 
 RULES = Rules(reset, step, observe)

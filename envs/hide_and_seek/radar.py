@@ -9,8 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pentathlon.envs.hide_and_seek.board import HIDER_HERE, SEEKER_HERE, WALL, Grid
+from pentathlon.envs.hide_and_seek.board import FREE, HIDER_HERE, SEEKER_HERE, WALL, Grid
 from pentathlon.kernel import Array, Record, kernel
 
 RAYS, RAY_STEP, STRAIGHT_AHEAD = 37, 5, 18
@@ -19,6 +20,7 @@ NOTHING, OBSTACLE, OPPONENT, TEAMMATE = range(4)
 KINDS = 4
 SEEKER, HIDER = 0, 1
 TOLERANCE = 1e-9
+_BITS = 63
 ANGLES = np.radians((np.arange(RAYS) - STRAIGHT_AHEAD) * RAY_STEP)
 """Of each ray, clockwise from the heading."""
 
@@ -79,16 +81,29 @@ def make_radar(reach: float, grid: Grid) -> Radar:
 
 
 @kernel
+def _occupied(board: Array, here: int, offsets: Array) -> int:
+    """A bit for each of these cells that holds something. Testing them one by one would mislead the processor."""
+    bits = 0
+    for spot in range(len(offsets)):
+        bits |= (board[np.uint64(here + offsets[spot])] != FREE) << spot
+    return bits
+
+
+@kernel
 def scan(game: Record, radar: Radar, agent: int, role: int) -> None:
     """Bring an agent's `echoes` up to date, and note the one from the nearest opponent in view."""
     echoes, offsets = game.echoes[agent], radar.offsets[game.heading[agent]]
     here = game.cell[agent]
     for ray in range(LANES):
         echoes[ray] = radar.silence
-    for spot in range(len(offsets)):
-        returned = radar.echoes[spot, _KIND_SEEN[role, game.board[np.uint64(here + offsets[spot])]]]
-        for ray in range(LANES):
-            echoes[ray] = min(echoes[ray], returned[ray])
+    for first in range(0, len(offsets), _BITS):
+        occupied = _occupied(game.board, here, offsets[first : first + _BITS])
+        while occupied:
+            spot = np.uint64(first + trailing_zeros(occupied))
+            occupied &= occupied - 1
+            returned = radar.echoes[spot, _KIND_SEEN[role, game.board[np.uint64(here + offsets[spot])]]]
+            for ray in range(LANES):
+                echoes[ray] = min(echoes[ray], returned[ray])
     nearest = np.int16(radar.silence)
     for ray in range(LANES):
         nearest = min(nearest, echoes[ray] if echoes[ray] & (KINDS - 1) == OPPONENT else np.int16(radar.silence))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pygame
 
-from pentathlon.envs.display import write
+from pentathlon.envs.display import tiles, write
 from pentathlon.envs.hide_and_seek.board import WALL
 from pentathlon.envs.hide_and_seek.radar import ANGLES, KINDS, OPPONENT, RAYS
 from pentathlon.envs.hide_and_seek.rules import Arena
@@ -20,7 +20,7 @@ def _board(game: Record, arena: Arena) -> pygame.Surface:
     size = arena.grid.size
     walls = game["board"][arena.grid.cells].reshape(size, size) == WALL
     colours = np.array([*FLOORS, STONE], np.uint8)[np.where(walls, 2, np.indices(walls.shape).sum(axis=0) % 2)]
-    return pygame.transform.scale(pygame.image.frombytes(colours.tobytes(), (size, size), "RGB"), (SIDE, SIDE))
+    return tiles(colours, SIDE)
 
 
 def _towards(centre: pygame.Vector2, bearing: float, distance: float) -> pygame.Vector2:

@@ -1,9 +1,11 @@
 """Draws a map of the queues, with arrows for where each agent has forwarded its tasks."""
 
+import functools
+
 import numpy as np
 import pygame
 
-from pentathlon.envs.display import write
+from pentathlon.envs.display import tiles, write
 from pentathlon.envs.load_balancing.rules import Network
 from pentathlon.kernel import Array, Record
 
@@ -15,27 +17,46 @@ _WAYS = [pygame.Vector2(way) for way in ((0, -1), (1, 0), (0, 1), (-1, 0))]
 _LEAST_FLOW, _LEAST_CELL = 0.02, 12
 
 
-def _flows(picture: pygame.Surface, centre: pygame.Vector2, cell: float, rates: Array) -> None:
-    for way, rate in zip(_WAYS, rates, strict=True):
-        if rate > _LEAST_FLOW:
-            size, side = cell * (0.05 + 0.2 * min(rate, 0.5) ** 0.5), way.rotate(90)
-            base = centre + way * (0.46 * cell - size)
-            pygame.draw.polygon(picture, ARROW, [base + way * size, base + side * size * 0.8, base - side * size * 0.8])
+@functools.lru_cache(maxsize=4)
+def _lattice(size: int, sources: tuple[int, ...]) -> pygame.Surface:
+    lattice, cell = pygame.Surface((SIDE, SIDE), pygame.SRCALPHA), SIDE / size
+    for agent in range(size**2):
+        pygame.draw.rect(lattice, BACK, pygame.FRect(agent % size * cell, agent // size * cell, cell, cell).inflate(1, 1), 1)
+    for agent in sources:
+        pygame.draw.aacircle(lattice, SOURCE, ((agent % size + 0.17) * cell, (agent // size + 0.17) * cell), 0.08 * cell)
+    return lattice
+
+
+@functools.lru_cache(maxsize=2048)
+def _arrows(cell: float, lengths: tuple[int, ...]) -> pygame.Surface:
+    """One agent's arrows, given each one's length in pixels."""
+    sprite = pygame.Surface((cell + 1, cell + 1), pygame.SRCALPHA)
+    for way, length in zip(_WAYS, lengths, strict=True):
+        if length:
+            base, side = pygame.Vector2(cell / 2) + way * (0.46 * cell - length), 0.8 * length * way.rotate(90)
+            pygame.draw.polygon(sprite, ARROW, [base + way * length, base + side, base - side])
+    return sprite
+
+
+def _detail(area: pygame.Surface, grid: Record, network: Network, processing: Array) -> None:
+    size, cell = len(processing), SIDE / len(processing)
+    area.blit(_lattice(size, tuple(network.sources.tolist())), (0, 0))
+    rates = grid["nodes"]["sent"][: size**2] / max(grid["elapsed"], 20)
+    lengths = np.rint(cell * (0.05 + 0.2 * np.minimum(rates, 0.5) ** 0.5) * (rates > _LEAST_FLOW)).astype(int)
+    corners = (cell * np.indices((size, size))[::-1].reshape(2, -1).T).round()
+    sending = lengths.any(axis=1)
+    area.fblits(zip((_arrows(cell, tuple(own)) for own in lengths[sending].tolist()), corners[sending].tolist(), strict=True))
+    if cell >= 3 * _LEAST_CELL:
+        for centre, length in zip((corners + cell / 2).tolist(), processing.ravel().tolist(), strict=True):
+            if length:
+                write(area, f"{length:.0f}", centre, round(0.42 * cell), TEXT)
 
 
 def draw(grid: Record, network: Network, lengths: Array) -> pygame.Surface:
-    size, processing = len(lengths), lengths[..., 0]
-    colours = np.stack([np.interp(processing, HEAT_LENGTHS, channel) for channel in HEAT.T], axis=2).astype(np.uint8)
-    area = pygame.transform.scale(pygame.image.frombytes(colours.tobytes(), (size, size), "RGB"), (SIDE, SIDE))
-    cell, sources = SIDE / size, set(network.sources.tolist())
-    for agent in range(size**2 if cell >= _LEAST_CELL else 0):
-        box = pygame.FRect(agent % size * cell, agent // size * cell, cell, cell)
-        pygame.draw.rect(area, BACK, box.inflate(1, 1), 1)
-        if agent in sources:
-            pygame.draw.aacircle(area, SOURCE, (box.x + 0.17 * cell, box.y + 0.17 * cell), 0.08 * cell)
-        _flows(area, pygame.Vector2(box.center), cell, grid["nodes"][agent]["sent"] / max(grid["elapsed"], 20))
-        if cell >= 3 * _LEAST_CELL and processing.flat[agent]:
-            write(area, f"{processing.flat[agent]:.0f}", box.center, round(0.42 * cell), TEXT)
+    processing = lengths[..., 0]
+    area = tiles(np.stack([np.interp(processing, HEAT_LENGTHS, channel) for channel in HEAT.T], axis=2), SIDE)
+    if SIDE / len(lengths) >= _LEAST_CELL:
+        _detail(area, grid, network, processing)
 
     picture = pygame.Surface((SIDE + 2 * BORDER, SIDE + 2 * BORDER + FOOTER))
     picture.fill(BACK)

@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pentathlon.kernel import Record, kernel
+import numpy as np
+
+from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import option
 from pentathlon.streams import argmax
 from pentathlon.trainers.bandits.arms import BanditSettings, BanditTrainer, Tally, bandit_agent
@@ -21,6 +23,8 @@ class UCBSettings(BanditSettings):
 class Rule(NamedTuple):
     kl: bool
     exploration: float
+    scored_at: Array
+    """The pulls so far when the scores were last worked out. They change only with a pull."""
 
 
 @kernel
@@ -38,7 +42,7 @@ def kl_bound(mean: float, budget: float) -> float:
 
 
 @kernel
-def choose(tally: Tally, stream: Record) -> int:
+def score(tally: Tally) -> None:
     totals = tally.totals[0]
     width = totals.high - totals.low if totals.high > totals.low else 1.0
     budget = tally.rule.exploration * math.log(max(totals.pulls, 1))
@@ -51,6 +55,13 @@ def choose(tally: Tally, stream: Record) -> int:
             tally.scores[place] = kl_bound(share, budget / arm.pulls)
         else:
             tally.scores[place] = share + math.sqrt(2 * budget / arm.pulls)
+
+
+@kernel
+def choose(tally: Tally, stream: Record) -> int:
+    if tally.rule.scored_at[0] != tally.totals[0].pulls:
+        tally.rule.scored_at[0] = tally.totals[0].pulls
+        score(tally)
     return argmax(stream, tally.scores)
 
 
@@ -61,4 +72,4 @@ class UCB(BanditTrainer[UCBSettings]):
     agent = bandit_agent(choose)
 
     def _rule(self) -> Rule:
-        return Rule(self.settings.index == "kl", self.settings.exploration)
+        return Rule(self.settings.index == "kl", self.settings.exploration, np.array([-1]))

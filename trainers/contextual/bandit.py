@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pentathlon.envs.churn.rules import RULES, answer_all
-from pentathlon.kernel import Array, Record, kernel
+from pentathlon.kernel import Array, kernel
 from pentathlon.options import Options, option
 from pentathlon.streams import derive, new_stream, weighted
 from pentathlon.trainers.checkpoint import Arrays, fill, nest, under
@@ -14,6 +14,7 @@ from pentathlon.trainers.contextual import parts
 from pentathlon.trainers.contextual.base import ContextualTrainer
 from pentathlon.trainers.contextual.experience import Experience
 from pentathlon.trainers.contextual.oracles import ORACLES, Oracle, UsersOracle
+from pentathlon.trainers.rollout import all_finite
 from pentathlon.trainers.task import as_rows
 
 _MOST_AT_ONCE = 4096
@@ -37,9 +38,17 @@ class ContextualSettings(Options):
 
 
 @kernel
-def _draw(stream: Record, probabilities: Array, actions: Array) -> None:
+def _draw(streams: Array, chances: Array, actions: Array, propensities: Array) -> bool:
+    """Returns whether every row of `chances` is a distribution."""
     for row in range(len(actions)):
-        actions[row] = weighted(stream, probabilities[row])
+        total = 0.0
+        for chance in chances[row]:
+            total += chance if chance >= 0 else np.nan
+        if not abs(total - 1) < 1e-6:
+            return False
+        actions[row] = weighted(streams[0], chances[row])
+        propensities[row] = chances[row, actions[row]]
+    return True
 
 
 class ContextualBandit(ContextualTrainer[ContextualSettings]):
@@ -73,35 +82,29 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
     def _expected(self, contexts: Array) -> Array:
         """An oracle that has not been fitted predicts the lowest reward."""
         lowest, inputs = self._own["lowest"][0], contexts.astype(np.float64)
-        expected = np.full((len(contexts), len(self.oracles)), lowest if np.isfinite(lowest) else 0.0)
-        for action in np.flatnonzero(self._own["fitted"]):
-            expected[:, action] = self.oracles[action].predict(inputs)
-        if not np.isfinite(expected).all():
+        expected = np.empty((len(contexts), len(self.oracles)))
+        for action, fitted in enumerate(self._own["fitted"].tolist()):
+            expected[:, action] = self.oracles[action].predict(inputs) if fitted else 0 if lowest == np.inf else lowest
+        if not all_finite(expected):
             raise ValueError("the oracle predicted a reward that is NaN or infinite")
         return expected
 
     def _decide(self, contexts: Array, steps: Array, stream: str) -> tuple[Array, Array]:
         """The actions, and the chance with which each was taken."""
-        chances = np.asarray(self._policy.probabilities(self._expected(contexts), steps), np.float64)
-        valid = chances.shape == (len(contexts), len(self.oracles)) and (chances >= 0).all()
-        if not valid or not (np.abs(chances.sum(axis=1) - 1) < 1e-6).all():
+        expected = self._expected(contexts)
+        chances = np.asarray(self._policy.probabilities(expected, steps), np.float64)
+        actions, propensities = np.empty(len(contexts), np.int64), np.empty(len(contexts))
+        if chances.shape != expected.shape or not _draw(self._own[stream], chances, actions, propensities):
             raise ValueError("the policy must give each row a probability for each action, summing to 1")
-        actions = np.empty(len(contexts), np.int64)
-        _draw(self._own[stream][0], chances, actions)
-        return actions, chances[np.arange(len(actions)), actions]
+        return actions, propensities
 
     def _train(self, steps: int, episodes: int) -> int:
         settings, before = self.settings, self.steps_trained
         periods = settings.update_freq, settings.replay_freq or settings.update_freq
-        if self.task.compiles and self.task.env.problem.rules is RULES:
-            until_fit = (period - before % period for period in periods)
-            contexts, actions, propensities, rewards = self._play_table(min(steps, episodes, _MOST_AT_ONCE, *until_fit))
-        else:
-            contexts, actions, propensities, rewards = self._play_step()
-        if not len(actions):
-            return 0
+        count = min(steps, episodes, _MOST_AT_ONCE, *(period - before % period for period in periods))
+        is_table = self.task.compiles and self.task.env.problem.rules is RULES
+        contexts, actions, propensities, rewards = self._play_table(count) if is_table else self._play_steps(count)
         self._experience.add(contexts, actions, rewards)
-        self._own["lowest"][0] = min(self._own["lowest"][0], rewards.min())
         if self.decision_log is not None:
             self._log_decisions(before, contexts, actions, propensities, rewards)
         after = before + len(actions)
@@ -124,21 +127,29 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
             "length": np.ones_like(shown),
         }.items():
             rollout.record(name, values)
+        self._note_lowest(rewards)
         rollout.observations[0, 0], rollout.ended[0] = table.features[env.states[0]["row"]], True
         return contexts, actions, propensities, rewards
 
-    def _play_step(self) -> tuple[Array, Array, Array, Array]:
-        rollout = self.rollout
-        playing = rollout.playing[:, 0].copy()
-        contexts = rollout.observations[playing, 0]
-        actions, propensities = np.empty(0, np.int64), np.empty(0)
-        if len(contexts):
-            actions, propensities = self._decide(
-                contexts, self.steps_trained + np.arange(len(contexts)), "agent_stream"
-            )
-        rollout.last.actions[playing, 0] = actions
-        rollout.step()
-        return contexts, actions, propensities, rollout.last.rewards[playing, 0]
+    def _play_steps(self, count: int) -> tuple[Array, ...]:
+        """The same on any environment, for at least `count` steps."""
+        rollout, played, step = self.rollout, [], self.steps_trained
+        seen, chosen, paid = rollout.observations[:, 0], rollout.last.actions[:, 0], rollout.last.rewards[:, 0]
+        while step < self.steps_trained + count:
+            playing = rollout.playing.nonzero()[0]
+            if not len(playing):  # A batch in next-step mode takes a step to reset.
+                rollout.step()
+                continue
+            contexts = seen.take(playing, 0)
+            actions, propensities = self._decide(contexts, np.arange(step, step + len(playing)), "agent_stream")
+            chosen[playing] = actions
+            step += rollout.step()
+            self._note_lowest(rewards := paid[playing])
+            played.append((contexts, actions, propensities, rewards))
+        return tuple(map(np.concatenate, zip(*played, strict=True)))
+
+    def _note_lowest(self, rewards: Array) -> None:
+        self._own["lowest"][0] = min(self._own["lowest"][0], *rewards.tolist())
 
     def _fit(self, step: int, everything: bool) -> None:
         generator, seen = np.random.default_rng(derive(self.seed, "agent", step)), self._experience.seen

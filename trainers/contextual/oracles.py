@@ -7,7 +7,7 @@ import numpy as np
 
 from pentathlon.kernel import Array, kernel
 from pentathlon.trainers.checkpoint import Arrays, fill
-from pentathlon.trainers.contextual.ridge import dot
+from pentathlon.trainers.contextual.algebra import add, dot, multiply
 
 
 @runtime_checkable
@@ -34,6 +34,14 @@ class StoredOracle:
         fill(self.arrays, saved)
 
 
+@kernel(allocates=True)
+def _affine(inputs: Array, weights: Array, intercept: Array) -> Array:
+    predictions = np.empty(len(inputs))
+    for row in range(len(inputs)):
+        predictions[row] = dot(weights, inputs[row]) + intercept[0]
+    return predictions
+
+
 class LeastSquares(StoredOracle):
     """Fitted anew each time. Among equally good fits it takes the smallest."""
 
@@ -47,7 +55,20 @@ class LeastSquares(StoredOracle):
         self.arrays = {"weights": weights, "intercept": np.array([rewards.mean() - centre @ weights])}
 
     def predict(self, contexts: Array) -> Array:
-        return np.asarray(contexts @ self.arrays["weights"] + self.arrays["intercept"])
+        return _affine(contexts, self.arrays["weights"], self.arrays["intercept"])
+
+
+@kernel(allocates=True)
+def _standardised(contexts: Array, count: Array, mean: Array, squares: Array) -> Array:
+    """A feature that has never varied becomes 0."""
+    scales, scaled = np.empty(len(mean)), np.empty(contexts.shape)
+    for place in range(len(mean)):
+        deviation = math.sqrt(max(squares[place], 0) / count[0])
+        scales[place] = 1 / deviation if deviation > 1e-7 * abs(mean[place]) else 0.0
+    for row in range(len(contexts)):
+        for place in range(len(mean)):
+            scaled[row, place] = (contexts[row, place] - mean[place]) * scales[place]
+    return scaled
 
 
 class ScaledOracle(StoredOracle):
@@ -64,9 +85,7 @@ class ScaledOracle(StoredOracle):
         squares += (surprises * (contexts - mean)).sum(axis=0)
 
     def _scaled(self, contexts: Array) -> Array:
-        deviation = np.sqrt(np.maximum(self.arrays["squares"], 0) / self.arrays["count"])
-        constant = deviation <= 1e-7 * np.abs(self.arrays["mean"])
-        return np.asarray((contexts - self.arrays["mean"]) / np.where(constant, np.inf, deviation))
+        return _standardised(contexts, self.arrays["count"], self.arrays["mean"], self.arrays["squares"])
 
 
 @kernel
@@ -75,8 +94,7 @@ def _descend(inputs: Array, rewards: Array, steps_before: int, weights: Array, i
         # The cap keeps a step from overshooting its own row, so that wide or outlying rows cannot diverge.
         rate = min(0.01 / math.sqrt(math.sqrt(steps_before + row + 1)), 1 / (1 + dot(inputs[row], inputs[row])))
         step = rate * (rewards[row] - dot(weights, inputs[row]) - intercept[0])
-        for place in range(len(weights)):
-            weights[place] += step * inputs[row, place]
+        add(weights, step, inputs[row])
         intercept[0] += step
 
 
@@ -93,7 +111,25 @@ class OnlineRegression(ScaledOracle):
         _descend(self._scaled(contexts), rewards, steps_before, self.arrays["weights"], self.arrays["intercept"])
 
     def predict(self, contexts: Array) -> Array:
-        return np.asarray(self._scaled(contexts) @ self.arrays["weights"] + self.arrays["intercept"])
+        return _affine(self._scaled(contexts), self.arrays["weights"], self.arrays["intercept"])
+
+
+@kernel(allocates=True)
+def _layer(inputs: Array, layer: Array, floor: float) -> Array:
+    weights, outputs = layer[:-1].T.copy(), np.empty((len(inputs), layer.shape[1]))
+    for row in range(len(inputs)):
+        multiply(weights, inputs[row], outputs[row])
+        for unit in range(len(weights)):
+            outputs[row, unit] = max(outputs[row, unit] + layer[-1, unit], floor)
+    return outputs
+
+
+@kernel(allocates=True)
+def _forward(inputs: Array, first: Array, second: Array, last: Array) -> tuple[Array, Array, Array]:
+    """What each layer puts out."""
+    wide = _layer(inputs, first, 0.0)
+    narrow = _layer(wide, second, 0.0)
+    return wide, narrow, _layer(narrow, last, -math.inf)
 
 
 class NeuralNetwork(ScaledOracle):
@@ -103,35 +139,27 @@ class NeuralNetwork(ScaledOracle):
 
     def __init__(self, size: int) -> None:
         super().__init__(size)
-        self._shapes = list(
-            zip(np.add((size, *self.WIDTHS[:-1]), 1), self.WIDTHS, strict=True)
-        )  # With a row of biases.
+        rows = np.add((size, *self.WIDTHS[:-1]), 1)  # The last row of a layer holds its biases.
+        self._shapes = list(zip(rows, self.WIDTHS, strict=True))
         total = sum(map(math.prod, self._shapes))
         self.arrays |= {name: np.zeros(total) for name in ("weights", "momentum", "power")} | {"updates": np.zeros(1)}
+        self._own_layers = self._layers(self.arrays["weights"])
 
     def _layers(self, flat: Array) -> list[Array]:
         parts = np.split(flat, np.cumsum([math.prod(shape) for shape in self._shapes])[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
-    @staticmethod
-    def _forward(layers: list[Array], inputs: Array) -> list[Array]:
-        signals = [inputs]
-        for layer in layers:
-            signal = signals[-1] @ layer[:-1] + layer[-1]
-            signals.append(signal if layer is layers[-1] else np.maximum(signal, 0))
-        return signals
-
     def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
         weights, momentum, power, updates = (self.arrays[name] for name in ("weights", "momentum", "power", "updates"))
         gradient = np.empty_like(weights)
-        layers, slopes = self._layers(weights), self._layers(gradient)
+        layers, slopes = self._own_layers, self._layers(gradient)
         for layer in layers if updates[0] == 0 else ():
             layer[:-1] = generator.normal(0, len(layer) ** -0.5, layer[:-1].shape)
         self._absorb(contexts)
         inputs = self._scaled(contexts)
         order = np.concatenate([generator.permutation(len(inputs)) for _ in range(self.PASSES)])
         for rows in np.array_split(order, -(-len(order) // self.BATCH)):
-            signals = self._forward(layers, inputs[rows])
+            signals = [inputs[rows], *_forward(inputs[rows], *layers)]
             error = (signals.pop() - rewards[rows, None]) / len(rows)
             for layer, slope, signal in zip(layers[::-1], slopes[::-1], signals[::-1], strict=True):
                 slope[:-1], slope[-1] = signal.T @ error, error.sum(axis=0)
@@ -142,7 +170,7 @@ class NeuralNetwork(ScaledOracle):
             weights -= self.RATE * momentum / (1 - 0.9**updates) / (np.sqrt(power / (1 - 0.999**updates)) + 1e-8)
 
     def predict(self, contexts: Array) -> Array:
-        return self._forward(self._layers(self.arrays["weights"]), self._scaled(contexts))[-1][:, 0]
+        return _forward(self._scaled(contexts), *self._own_layers)[-1][:, 0]
 
 
 class RegressionTree(StoredOracle):
@@ -161,10 +189,9 @@ class RegressionTree(StoredOracle):
         )
         tree = model.fit(contexts, rewards).tree_
         children = np.stack([tree.children_left, tree.children_right], axis=1)
+        own_numbers = np.arange(tree.node_count)[:, None]
         self.arrays = {
-            "children": np.where(
-                children < 0, np.arange(tree.node_count)[:, None], children
-            ),  # A leaf leads to itself.
+            "children": np.where(children < 0, own_numbers, children),  # A leaf leads to itself.
             "feature": np.maximum(tree.feature, 0),
             "threshold": tree.threshold.copy(),
             "value": tree.value.ravel().copy(),

@@ -1,10 +1,11 @@
 """The policies and providers of `ContextualBandit`."""
 
+import math
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from pentathlon.kernel import Array
+from pentathlon.kernel import Array, kernel
 
 
 @runtime_checkable
@@ -21,16 +22,41 @@ class Provider(Protocol):
         """Which of the `seen` steps so far, counted from 0, the oracle is fitted on."""
 
 
-def _greedy(predictions: Array) -> Array:
-    best = predictions == predictions.max(axis=1, keepdims=True)
-    return np.asarray(best / best.sum(axis=1, keepdims=True))
+@kernel
+def _favour_best(predictions: Array, epsilon: float, chances: Array) -> None:
+    """Share `epsilon` among all the actions, and the rest among those that tie for the best."""
+    best, ties = predictions[predictions.argmax()], 0
+    for prediction in predictions:
+        ties += prediction == best
+    for action in range(len(chances)):
+        chances[action] = (1 - epsilon) * (predictions[action] == best) / ties + epsilon / len(chances)
+
+
+@kernel(allocates=True)
+def _epsilon_greedy(predictions: Array, epsilon: float) -> Array:
+    chances = np.empty(predictions.shape)
+    for row in range(len(predictions)):
+        _favour_best(predictions[row], epsilon, chances[row])
+    return chances
+
+
+@kernel(allocates=True)
+def _adaptive_greedy(predictions: Array, steps: Array, threshold: float, decay: float) -> Array:
+    chances = np.empty(predictions.shape)
+    for row in range(len(predictions)):
+        best, total = predictions[row].max(), 0.0
+        for prediction in predictions[row]:
+            total += math.exp(prediction - best)
+        sure = 1 / total > threshold * decay ** float(steps[row])
+        _favour_best(predictions[row], 0.0 if sure else 1.0, chances[row])
+    return chances
 
 
 class EpsilonGreedyPolicy(NamedTuple):
     epsilon: float
 
     def probabilities(self, predictions: Array, steps: Array) -> Array:
-        return np.asarray((1 - self.epsilon) * _greedy(predictions) + self.epsilon / predictions.shape[1])
+        return _epsilon_greedy(predictions, self.epsilon)
 
 
 class AdaptiveGreedyPolicy(NamedTuple):
@@ -40,9 +66,7 @@ class AdaptiveGreedyPolicy(NamedTuple):
     decay: float
 
     def probabilities(self, predictions: Array, steps: Array) -> Array:
-        confidence = 1 / np.exp(predictions - predictions.max(axis=1, keepdims=True)).sum(axis=1)
-        sure = confidence > self.threshold * self.decay**steps
-        return np.where(sure[:, None], _greedy(predictions), 1 / predictions.shape[1])
+        return _adaptive_greedy(predictions, steps, self.threshold, self.decay)
 
 
 class LatestBatch(NamedTuple):

@@ -16,6 +16,7 @@ import numpy as np
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import argmax, normal
 from pentathlon.trainers.compiled import CARRY_ON, PAUSE, Agent
+from pentathlon.trainers.contextual.algebra import add, dot, multiply
 
 LEAST_INFORMATION = 0.02
 """Keeps the step after a confident mistake from overshooting."""
@@ -54,20 +55,6 @@ class Ridge(NamedTuple):
     journal: Journal
 
 
-@kernel(reorder_sums=True)
-def dot(one: Array, other: Array) -> float:
-    total = 0.0
-    for place in range(len(one)):
-        total += one[place] * other[place]
-    return total
-
-
-@kernel
-def _add(total: Array, factor: float, term: Array) -> None:
-    for place in range(len(total)):
-        total[place] += factor * term[place]
-
-
 @kernel
 def _take(ridge: Ridge, context: Array) -> None:
     for place in range(len(context)):
@@ -77,9 +64,7 @@ def _take(ridge: Ridge, context: Array) -> None:
 @kernel
 def _project(ridge: Ridge, action: int) -> float:
     """Returns x' A⁻¹ x."""
-    root = ridge.roots[action]
-    for row in range(len(root)):
-        ridge.projected[row] = dot(root[row], ridge.inputs)
+    multiply(ridge.roots[action], ridge.inputs, ridge.projected)
     return dot(ridge.projected, ridge.projected)
 
 
@@ -162,9 +147,9 @@ def _absorb(ridge: Ridge, action: int, information: float) -> None:
     shrink = 1 / (1 + information * _project(ridge, action))
     gain[:] = 0
     for row in range(len(root)):
-        _add(gain, shrink * ridge.projected[row], root[row])
+        add(gain, shrink * ridge.projected[row], root[row])
     for row in range(len(root)):
-        _add(root[row], -information * ridge.projected[row] / (1 + math.sqrt(shrink)), gain)
+        add(root[row], -information * ridge.projected[row] / (1 + math.sqrt(shrink)), gain)
 
 
 @kernel
@@ -194,11 +179,11 @@ def update(
     if ridge.logistic:
         (low, high), chance = _range(ridge), _sigmoid(dot(weights, ridge.inputs))
         _absorb(ridge, action, max(chance * (1 - chance), LEAST_INFORMATION))
-        _add(weights, (reward - low) / (high - low) - chance, ridge.gain)
+        add(weights, (reward - low) / (high - low) - chance, ridge.gain)
     else:
         _absorb(ridge, action, 1.0)
-        _add(weights, reward - dot(weights, ridge.inputs), ridge.gain)
-        _add(units, 1 - dot(units, ridge.inputs), ridge.gain)
+        add(weights, reward - dot(weights, ridge.inputs), ridge.gain)
+        add(units, 1 - dot(units, ridge.inputs), ridge.gain)
     return _note(ridge.journal, copy, context, action, reward) if len(ridge.journal.actions) else CARRY_ON
 
 

@@ -2,6 +2,7 @@
 
 import importlib.util
 import math
+import os
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -49,6 +50,8 @@ def run(race: Race, seed: int, rounds: int, seconds: float, weigh: bool) -> Row:
             work()
         for _ in range(rounds):
             for side, work in works.items():
+                if race.interface == "save":  # We wait for the disk and SB3 does not, so we would pay for its writes.
+                    os.sync()
                 row[side].append(float(f"{rate(work, seconds):.5g}"))
     return row | {f"{side}_mb": _peak(race, runner) for side, runner in sides.items() if weigh}
 

@@ -134,7 +134,7 @@ def _trainer_races(algo: str, size: str) -> Iterator[Race]:
     ours = Ours(algo, subject, entry.steps, entry.untuned if size else {})
     seen = subject._replace(options=partial(_encoded, subject)) if deep else subject
     copies = 1 if algo == "co-learning" else 64
-    rival = SB3(entry.rival, seen, copies, stepping.our_vec_env if subject.env_id in GAMES else stepping.sb3_vec_env)
+    rival = SB3(entry.rival, seen, copies, stepping.sb3_vec_env if "ppo" in algo else stepping.our_vec_env)
     yardstick = {"CandyBandit-v0": _thompson, "SyntheticChurn-v0": _wabbit}.get(entry.env_id)
 
     def race(interface: str, timed: Any, mine: Ours = ours, theirs: SB3 = rival, **how: Any) -> Race:
@@ -154,7 +154,8 @@ def _trainer_races(algo: str, size: str) -> Iterator[Race]:
         yield race("learn, foreign", training.learning, foreign, theirs)
     yield race("predict × 1", training.predicting, many=False)
     yield race(f"predict × {training.MANY:,}", training.predicting, many=True)
-    stored = rival._replace(algo="DQN", settings={"buffer_size": 200_000}) if algo in ("drqn", "self-play") else rival
+    buffer = {"buffer_size": 200_000 * (2 if algo == "self-play" else 1)}  # As many transitions as ours keep.
+    stored = rival._replace(algo="DQN", settings=buffer) if algo in ("drqn", "self-play") else rival
     for interface in ("save", "load"):
         made = race(interface, training.storing, theirs=stored, loads=interface == "load")
         yield made._replace(peer=made.peer._replace(name=f"SB3's {stored.algo}"))

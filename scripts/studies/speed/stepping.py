@@ -42,6 +42,11 @@ def _actions(count: int, shape: tuple[int, ...]) -> Any:
     return np.random.default_rng(0).integers(count, size=shape)
 
 
+def _action_count(batch: Any) -> int:
+    space = batch.single_action_space
+    return int(space.nvec[0] if space.shape else space.n)
+
+
 def _each(step: Callable[[Any], object], actions: list[Any], units: int = 1) -> Work:
     def work() -> float:
         for action in actions:
@@ -71,7 +76,7 @@ def batch(subject: Subject, copies: int, **more: Any) -> Work:
     env = make(subject.env_id, copies, **subject.options(), **more)
     env.reset(seed=0)
     shape = env.action_space.shape
-    actions = _actions(env.action_space.nvec.flat[0], (max(4, min(50, 10**6 // math.prod(shape))), *shape))
+    actions = _actions(_action_count(env), (max(4, min(50, 10**6 // math.prod(shape))), *shape))
     return _each(env.step, list(actions), copies * subject.units(shape[-1]))
 
 
@@ -138,7 +143,7 @@ def frames(subject: Subject) -> Work:
     make: Any = make_batch if subject.env_id in PROBLEMS | GAMES else functools.partial(gymnasium.make_vec, vectorization_mode="sync")
     env = make(subject.env_id, 1, render_mode="rgb_array", **subject.options())
     env.reset(seed=0)
-    actions = _actions(env.action_space.nvec.flat[0], (11, *env.action_space.shape))
+    actions = _actions(_action_count(env), (11, *env.action_space.shape))
     return _each(lambda action: (env.step(action), env.render()), list(actions))
 
 
