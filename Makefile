@@ -2,18 +2,32 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+RLLIB := $(VENV)-rllib
+PYTEST := pytest --numprocesses auto --maxprocesses 4
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-slow lint peers
+.PHONY: demo test test-slow test-integrations coverage lint peers
 
 demo: $(VENV)/.base
 	$(BIN)/pentathlon demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/$(PYTEST)
 
 test-slow: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow
+	$(BIN)/$(PYTEST) -m slow
+
+# RLlib pins the oldest Gymnasium that we support, so its environment runs the contracts against that too.
+test-integrations: $(VENV)/.integrations $(RLLIB)/.installed
+	$(BIN)/pytest -m integration
+	$(RLLIB)/bin/pytest -m rllib tests/integrations
+	$(RLLIB)/bin/$(PYTEST) tests/envs tests/trainers
+
+coverage: $(VENV)/.dev
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m $(PYTEST) -p tests.kernel_coverage
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 # mypy cannot follow the mapping of folders to packages, so it reads a tree of links in the installed shape.
 lint: $(VENV)/.dev
@@ -23,16 +37,26 @@ lint: $(VENV)/.dev
 	cd build/typed/pentathlon && ln -s ../../../core/*.py ../../../envs ../../../trainers ../../../scripts .
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p pentathlon
 
-# The libraries that the benchmarks compare with. The second would bring pygame, which overwrites pygame-ce.
+# The libraries that the benchmarks compare with. The last would bring pygame, which overwrites pygame-ce.
 peers: $(VENV)/.dev
-	$(INSTALL) mabwiser vowpalwabbit
+	$(INSTALL) mabwiser supersuit vowpalwabbit
 	$(INSTALL) --no-deps flappy-bird-gymnasium
 
 $(VENV)/.base: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[deep]'
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.base
-	$(INSTALL) --editable '.[deep,tune,dev]'
+	$(INSTALL) --editable '.[deep,tune,ray,dev]'
+	touch $@
+
+$(VENV)/.integrations: $(VENV)/.dev
+	$(INSTALL) moviepy supersuit torchrl
+	touch $@
+
+$(RLLIB)/.installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv $(RLLIB)
+	grep -v '^gymnasium==' constraints.txt > $(RLLIB)/constraints.txt
+	$(RLLIB)/bin/pip install --quiet --constraint $(RLLIB)/constraints.txt --editable '.[deep,dev]' 'ray[rllib]'
 	touch $@

@@ -20,7 +20,7 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from pentathlon.files import cache_folder, write_whole
 
@@ -109,7 +109,7 @@ def _describe(value: Any, seen: list[object], names: tuple[str, ...] = ()) -> ob
     if isinstance(value, Dispatcher):
         options = sorted((key, _describe(option, seen)) for key, option in value.targetoptions.items())
         return options, _describe(value.py_func, seen)
-    if isinstance(value, FunctionType) and value.__module__.partition(".")[0] not in _VERSIONED:
+    if isinstance(value, FunctionType) and str(value.__module__).partition(".")[0] not in _VERSIONED:
         return _describe_function(value, seen)
     if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _VERSIONED:
         used = [name for name in names if name in vars(value)]

@@ -163,7 +163,9 @@ def loops(episodic: Episodic, reported: tuple[str, ...] = ()) -> Loops:
                 observe(states[row], constants, out[row])
 
     @kernel
-    def step_all(states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array, columns: Any) -> int:
+    def step_all(
+        states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array, columns: Any
+    ) -> int:
         """Step each copy, or reset it if it had ended. Returns how many end now."""
         if out_of_range(arrays[0], count):
             return REFUSED

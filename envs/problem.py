@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import pygame
 
 Field = tuple[str, Any] | tuple[str, Any, int | tuple[int, ...]]
+MAX_REWARD = 1e100
+"""In size. Sums and squares of larger rewards would overflow."""
 Space = spaces.Box | spaces.Discrete[Any]
 
 

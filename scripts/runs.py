@@ -23,7 +23,6 @@ from pentathlon.trainers import Callback, StopAfter, Trainer, load
 from pentathlon.trainers.bandits.arms import BanditTrainer
 from pentathlon.trainers.catalogue import trainer_class
 from pentathlon.trainers.contextual.base import ContextualTrainer
-from pentathlon.trainers.proof.hardening import UnwinnableError
 from pentathlon.trainers.task import make_env
 
 RUNS = Path("runs")
@@ -165,7 +164,23 @@ def resume(plan: Plan, folder: Path, preset: str | None, logs: Collection[str]) 
         raise ValueError(f"a resumed run keeps its settings, which are not those of {preset}: leave --preset out")
     if model.steps_trained >= plan.steps or model.episodes_trained >= (plan.episodes or UNLIMITED):
         raise ValueError(f"{folder} has finished its {model.steps_trained:,} steps: give a larger --steps to go on")
+    for log in ("progress.csv", "decisions.csv"):
+        _drop_rows_after(model.steps_trained, folder / log)
     return model
+
+
+def _drop_rows_after(step: int, log: Path) -> None:
+    """After a crash a log runs ahead of the checkpoint. Those steps are about to be taken, and logged, again."""
+    if step == 0:
+        log.unlink(missing_ok=True)
+    elif log.exists():
+        with log.open("r+b") as file:
+            for line in file:
+                if (logged := re.match(rb"\d+", line)) and int(logged[0]) > step:
+                    file.truncate(file.tell() - len(line))
+                    break
+                if not line.endswith(b"\n"):  # As an editor may have saved it.
+                    file.write(b"\r\n")
 
 
 def quoted(path: Path) -> str:
@@ -196,15 +211,16 @@ class _Autosave(Callback):
 def train(
     model: Trainer[Any], plan: Plan, folder: Path, report: Callable[[str], None], seconds: float | None = None
 ) -> None:
-    """Train to the end of the plan. The model is saved and plotted after Ctrl-C too."""
+    """Train to the end of the plan. The model is saved and plotted after Ctrl-C or a refusal too."""
     callbacks = [_Autosave(plan, folder), StopAfter(plan.episodes, seconds)]
     try:
         model.learn(max(plan.steps - model.steps_trained, 0), callbacks, progress_bar=True, reset_num_timesteps=False)
     except KeyboardInterrupt:
         _finish(model, folder, report)
         raise KeyboardInterrupt(f"the model is saved in {folder}; continue with --resume") from None
-    except UnwinnableError:
-        _finish(model, folder, report)
+    except ValueError:
+        if (folder / "model.zip").exists():
+            _finish(model, folder, report)
         raise
     _finish(model, folder, report)
     if proof := getattr(model, "proof", None):

@@ -86,7 +86,8 @@ class _Cores:
 
     def __call__(self, tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T | Failure]]:
         waiting = collections.deque((number, 1) for number in range(len(tasks)))
-        idle, running = list(range(len(self._executors))), {}
+        idle = list(range(len(self._executors)))
+        running: dict[concurrent.futures.Future[T | Failure], tuple[int, int, int]] = {}
         while waiting or running:
             while waiting and idle:
                 core, (number, tries) = idle.pop(), waiting.popleft()

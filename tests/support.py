@@ -2,9 +2,9 @@
 
 import contextlib
 import os
+import re
 import shlex
 import signal
-import re
 import subprocess
 import sys
 import time

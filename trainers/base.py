@@ -193,7 +193,11 @@ class Trainer(ABC, Generic[S]):
         if episodes_left <= 0:
             return None
         began = time.perf_counter()
-        steps = self._train(min(chunk, self._goal - before, *due), episodes_left)
+        try:
+            steps = self._train(min(chunk, self._goal - before, *due), episodes_left)
+        except BaseException:
+            self._under_way = False  # A step may be half done, so the next `learn` starts new episodes.
+            raise
         seconds = time.perf_counter() - began
         episodes = self.rollout.take_episodes()
         self.num_timesteps += steps
@@ -283,8 +287,8 @@ class Trainer(ABC, Generic[S]):
             position = under("environment", arrays)
             if position and (task.recipe, task.copies) == (saved.recipe, saved.copies):
                 model._paused_at = State(position.pop("state")), position
-        except (KeyError, IndexError, TypeError, AttributeError) as error:
-            raise CheckpointError(f"the checkpoint is damaged: {error!r}") from error
+        except (KeyError, IndexError, TypeError, AttributeError, OverflowError, MemoryError) as error:
+            raise CheckpointError(f"the checkpoint is damaged, or too large for this machine: {error!r}") from error
         return model
 
 

@@ -19,7 +19,17 @@ MAX_BYTES = 16 * 2**30
 _MANIFEST = "model.json"
 _DEFLATE_RATIO = 1032  # The most that DEFLATE can compress.
 _RAW_DEFLATE, _CHUNK = -15, 2**18
-_DAMAGE = (zipfile.BadZipFile, zlib.error, isal_zlib.error, ValueError, LookupError, TypeError, EOFError, OSError, RuntimeError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    isal_zlib.IsalError,
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    OSError,
+    RuntimeError,
+)
 
 Arrays = dict[str, Array]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pentathlon.exports import as_text
 from pentathlon.extras import needs_extra
-from pentathlon.files import PathLike, replacing
+from pentathlon.files import PathLike, append_whole, replacing
 
 
 class Logger:
@@ -48,11 +48,14 @@ class Logger:
             with path.open(newline="", encoding="utf-8-sig") as file:
                 columns = next(csv.reader(file), [])
         if new := [key for key in row if key not in columns]:
-            header = io.StringIO()
-            csv.writer(header).writerow(columns + new)
             earlier = path.read_bytes().splitlines()[1:] if columns else []
             with replacing(path) as widened:
-                widened.write(header.getvalue().encode())
+                widened.write(_line(columns + new).encode())
                 widened.writelines(line + b"," * len(new) + b"\r\n" for line in earlier)
-        with path.open("a", newline="", encoding="utf-8") as file:
-            csv.DictWriter(file, columns + new).writerow(row)
+        append_whole(path, _line([row.get(key, "") for key in columns + new]))
+
+
+def _line(cells: list[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()

@@ -3,7 +3,6 @@
 A single environment, a vector one in any autoreset mode and a PettingZoo game all look the same from here.
 """
 
-import math
 import numbers
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -13,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from pentathlon.envs.problem import MAX_REWARD
 from pentathlon.kernel import Array, bind, kernel
 from pentathlon.trainers.checkpoint import Arrays
 from pentathlon.trainers.task import SOLO, Task, flat_size, role_of
 
+_LARGEST_REWARD = 10 * MAX_REWARD  # A step may add several of a problem's rewards up.
 Episodes = dict[str, Array]
 """For some finished episodes: `return`, `length`, and each number in their last `info`.
 In a game all but `length` are means over a role, named as in ``seeker/return``."""
@@ -77,7 +78,6 @@ class Rollout(ABC):
     def start(self, seed: int | None, options: dict[str, Any] | None = None) -> None:
         self.returns[:], self.lengths[:], self.ended[:], self.playing[:] = 0, 0, False, True
         self._reset(seed, options)
-        self._require_finite(self.observations, 0.0)
 
     @abstractmethod
     def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None: ...
@@ -123,9 +123,9 @@ class Rollout(ABC):
                     self.record(name if role == SOLO else f"{role}/{name}", mean)
         self.returns[self.ended], self.lengths[self.ended] = 0, 0
 
-    def _require_finite(self, observations: Array, total_reward: float) -> None:
-        if not math.isfinite(total_reward):
-            raise ValueError("the environment returned a reward that is NaN or infinite")
+    def _require_finite(self, observations: Array, largest_reward: float = 0.0) -> None:
+        if not largest_reward <= _LARGEST_REWARD:
+            raise ValueError(f"the environment returned a reward that is NaN, infinite or beyond ±{_LARGEST_REWARD:g}")
         if not self._finite(observations):
             raise ValueError("the environment returned an observation that is NaN or infinite")
 
@@ -140,13 +140,14 @@ class _SingleRollout(Rollout):
 
     def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._seen[0] = self.env.reset(seed=seed, options=options)[0]
+        self._require_finite(self.observations)
 
     def step(self) -> int:
         last = self.last
         action = last.actions.item() + self._first_action
         self._reached[0], reward, terminated, truncated, self._info = self.env.step(action)
         last.rewards[0, 0] = reward = float(reward)
-        self._require_finite(last.reached, reward)
+        self._require_finite(last.reached, abs(reward))
         last.terminated[0, 0], last.truncated[0, 0] = terminated, truncated
         last.before[...] = self.observations
         self.returns[0, 0] += reward
@@ -165,7 +166,6 @@ class _SingleRollout(Rollout):
                 self.record(name, value)
         self.returns[0, 0] = self.lengths[0] = 0
         self._reset()
-        self._require_finite(self.observations, 0.0)
 
 
 class _VectorRollout(Rollout):
@@ -178,16 +178,16 @@ class _VectorRollout(Rollout):
     def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._see(self.env.reset(seed=seed, options=options)[0])
 
-    def _see(self, observations: Array) -> None:
+    def _see(self, observations: Array, largest_reward: float = 0.0) -> None:
         self.observations[...] = np.reshape(observations, self.observations.shape)
+        self._require_finite(self.observations, largest_reward)
 
     def step(self) -> int:
         last, rows = self.last, self.playing.shape
         actions = (last.actions + self._first_actions).reshape(self.env.action_space.shape)
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         last.before[...], last.valid[...] = self.observations, self.playing
-        self._see(observations)
-        self._require_finite(self.observations, rewards.sum())
+        self._see(observations, np.abs(rewards).max())
         last.reached[...], last.rewards[...] = self.observations, rewards.reshape(rows)
         last.terminated[...], last.truncated[...] = terminated.reshape(rows), truncated.reshape(rows)
 
@@ -206,7 +206,7 @@ class _VectorRollout(Rollout):
             final = info["final_obs"][ended]
             final = np.stack(final) if final.dtype == object else final
             self.last.reached[ended] = final.reshape(-1, *self.observations.shape[1:])
-            self._require_finite(self.last.reached, 0.0)
+            self._require_finite(self.last.reached)
             info = info.get("final_info", {})
         self._close_episodes(info)
         if self._mode is AutoresetMode.DISABLED:
@@ -223,6 +223,7 @@ class _ParallelRollout(Rollout):
 
     def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._see(self.env.reset(seed=seed, options=options)[0])
+        self._require_finite(self.observations)
         self._figures = {}
 
     def _see(self, observations: Mapping[str, Any]) -> None:
@@ -240,7 +241,7 @@ class _ParallelRollout(Rollout):
         last.reached[...] = self.observations
         for array, outcome in zip((last.rewards, last.terminated, last.truncated), outcomes, strict=True):
             array[0] = [outcome.get(name, 0) for name in seats]
-        self._require_finite(self.observations, last.rewards.sum())
+        self._require_finite(self.observations, np.abs(last.rewards).max())
         self.returns += last.rewards
         self.lengths += 1
         for seat in np.flatnonzero(last.terminated | last.truncated):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pentathlon.envs.problem import MAX_REWARD
 from pentathlon.options import Options, option
 
 MAX_MACHINES = 1_000_000
@@ -13,7 +14,7 @@ class BanditConfig(Options):
         (0.01, 0.05, 0.20, 0.50, 0.65, 0.90), "Each machine's chance of paying", 0, 1
     )
     payouts: tuple[float, ...] | None = option(
-        None, "The candy canes that each machine pays; None is 1 for all", -1e100, 1e100
+        None, "The candy canes that each machine pays; None is 1 for all", -MAX_REWARD, MAX_REWARD
     )
 
     def check(self) -> None:

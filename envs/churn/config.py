@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from pentathlon.envs.problem import MAX_REWARD
 from pentathlon.options import Options, option
 
 Matrix = tuple[tuple[float, ...], ...]
@@ -16,7 +17,7 @@ _REWARDS = "The reward of each action (columns) for each true class (rows)"
 
 @dataclass(frozen=True)
 class RowsConfig(Options):
-    rewards: Matrix | None = option(CHURN_REWARDS, _REWARDS, -1e100, 1e100)
+    rewards: Matrix | None = option(CHURN_REWARDS, _REWARDS, -MAX_REWARD, MAX_REWARD)
     balanced: bool = option(True, "Draw the class first, uniformly, and then a row of it")
     split: Literal["all", "train", "test"] = option("all", "Which rows: all, or a fixed stratified 80% or 20%")
     encoding: dict | None = option(None, "A model's `encoding`, to use in place of learning one")  # type: ignore[type-arg]
@@ -41,7 +42,7 @@ class SyntheticConfig(RowsConfig):
 
 @dataclass(frozen=True)
 class TableConfig(RowsConfig):
-    rewards: Matrix | None = option(None, f"{_REWARDS}; by default 1 if they agree, else 0", -1e100, 1e100)
+    rewards: Matrix | None = option(None, f"{_REWARDS}; by default 1 if they agree, else 0", -MAX_REWARD, MAX_REWARD)
     balanced: bool = option(False, "Draw the class first, uniformly, and then a row of it")
     data: Source | None = option(None, "A CSV file or a DataFrame")
     target: str | None = option(None, "The column that holds each row's class")

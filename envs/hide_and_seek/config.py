@@ -1,24 +1,28 @@
 """Options of `HideAndSeek-v0`, `Seeker-v0` and `Hider-v0`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from pentathlon.envs.problem import Policy
+from pentathlon.envs.problem import MAX_REWARD, Policy
 from pentathlon.options import Options, option
+
+
+def _pay(default: tuple[float, float], event: str) -> Any:
+    return option(default, event, -MAX_REWARD, MAX_REWARD)
 
 
 @dataclass(frozen=True)
 class Rewards(Options):
     """The reward table. Each row is a pair: what a seeker gets, and what a hider gets."""
 
-    capture: tuple[float, float] = option((100, -100), "A capture; it replaces all else in that step")
-    moved: tuple[float, float] = option((-1, 1), "Moved one cell")
-    stayed: tuple[float, float] = option((-3, -3), "Did not move")
-    hit_wall: tuple[float, float] = option((-2, -2), "Hit a wall or the border, on top of not moving")
-    lost_sight: tuple[float, float] = option((-5, 5), "Saw an opponent last step, and sees none now")
-    closed_in: tuple[float, float] = option((2.5, -2.5), "Or else: saw one last step, now nearer than 1")
-    near: tuple[float, float] = option((0.5, -0.5), "Or else: sees one nearer than 2")
-    in_sight: tuple[float, float] = option((0.25, -0.25), "Or else: sees one")
+    capture: tuple[float, float] = _pay((100, -100), "A capture; it replaces all else in that step")
+    moved: tuple[float, float] = _pay((-1, 1), "Moved one cell")
+    stayed: tuple[float, float] = _pay((-3, -3), "Did not move")
+    hit_wall: tuple[float, float] = _pay((-2, -2), "Hit a wall or the border, on top of not moving")
+    lost_sight: tuple[float, float] = _pay((-5, 5), "Saw an opponent last step, and sees none now")
+    closed_in: tuple[float, float] = _pay((2.5, -2.5), "Or else: saw one last step, now nearer than 1")
+    near: tuple[float, float] = _pay((0.5, -0.5), "Or else: sees one nearer than 2")
+    in_sight: tuple[float, float] = _pay((0.25, -0.25), "Or else: sees one")
     shared: bool = option(False, "Give each living agent the mean reward of its living team")
 
 

@@ -99,7 +99,7 @@ def scan(game: Record, radar: Radar, agent: int, role: int) -> None:
     for first in range(0, len(offsets), _BITS):
         occupied = _occupied(game.board, here, offsets[first : first + _BITS])
         while occupied:
-            spot = np.uint64(first + trailing_zeros(occupied))
+            spot = np.uint64(first + trailing_zeros(occupied))  # type: ignore[call-arg]
             occupied &= occupied - 1
             returned = radar.echoes[spot, _KIND_SEEN[role, game.board[np.uint64(here + offsets[spot])]]]
             for ray in range(LANES):

@@ -21,9 +21,13 @@ _LEAST_FLOW, _LEAST_CELL = 0.02, 12
 def _lattice(size: int, sources: tuple[int, ...]) -> pygame.Surface:
     lattice, cell = pygame.Surface((SIDE, SIDE), pygame.SRCALPHA), SIDE / size
     for agent in range(size**2):
-        pygame.draw.rect(lattice, BACK, pygame.FRect(agent % size * cell, agent // size * cell, cell, cell).inflate(1, 1), 1)
+        pygame.draw.rect(
+            lattice, BACK, pygame.FRect(agent % size * cell, agent // size * cell, cell, cell).inflate(1, 1), 1
+        )
     for agent in sources:
-        pygame.draw.aacircle(lattice, SOURCE, ((agent % size + 0.17) * cell, (agent // size + 0.17) * cell), 0.08 * cell)
+        pygame.draw.aacircle(
+            lattice, SOURCE, ((agent % size + 0.17) * cell, (agent // size + 0.17) * cell), 0.08 * cell
+        )
     return lattice
 
 
@@ -45,7 +49,9 @@ def _detail(area: pygame.Surface, grid: Record, network: Network, processing: Ar
     lengths = np.rint(cell * (0.05 + 0.2 * np.minimum(rates, 0.5) ** 0.5) * (rates > _LEAST_FLOW)).astype(int)
     corners = (cell * np.indices((size, size))[::-1].reshape(2, -1).T).round()
     sending = lengths.any(axis=1)
-    area.fblits(zip((_arrows(cell, tuple(own)) for own in lengths[sending].tolist()), corners[sending].tolist(), strict=True))
+    area.fblits(
+        zip((_arrows(cell, tuple(own)) for own in lengths[sending].tolist()), corners[sending].tolist(), strict=True)
+    )
     if cell >= 3 * _LEAST_CELL:
         for centre, length in zip((corners + cell / 2).tolist(), processing.ravel().tolist(), strict=True):
             if length:

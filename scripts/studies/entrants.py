@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import gymnasium
-from pettingzoo.utils import BaseParallelWrapper
+from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 
 from pentathlon.envs.problem import Policy
 from pentathlon.streams import derive

@@ -1,10 +1,8 @@
 """Other libraries' bandits. None is a dependency: ``make peers`` installs them."""
 
 import random
-from collections.abc import Callable
 from typing import Any, Protocol
 
-import gymnasium
 import numpy as np
 
 from pentathlon.kernel import Array

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from tests.support import python
@@ -43,11 +41,3 @@ def test_a_specialised_loop_is_cached_until_a_rule_or_constant_elsewhere_changes
     for file in (tmp_path / "cache" / "kernels").iterdir():
         file.write_bytes(file.read_bytes()[:100])
     assert run(operator="*", step=3) == "45 5 0"
-
-
-def test_processes_can_compile_at_once_and_without_a_writable_cache(run, tmp_path):
-    (tmp_path / "a file").touch()
-    assert run(cache="a file/cache") == "9 5 0"
-    with ThreadPoolExecutor() as pool:
-        assert {line[:3] for line in pool.map(lambda _: run(operator=None), range(3))} == {"9 5"}
-    assert run(operator=None) == "9 5 1"

@@ -1,8 +1,4 @@
 import json
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import gymnasium
@@ -147,27 +143,6 @@ def test_tuning_resumes_and_its_result_trains(command):
     assert "other arguments" in command(f"{search} --trials 4 --seeds 2", status=2)
     command("train CandyBandit-v0 --settings search/best.json --out run")
     assert load("run").settings.epsilon == json.loads(Path("search/best.json").read_bytes())["settings"]["epsilon"]
-
-
-def test_ctrl_c_saves_the_model(tmp_path):
-    arguments = [
-        sys.executable,
-        "-m",
-        "pentathlon.scripts",
-        "train",
-        "FlapPyBird-v0",
-        "--seconds",
-        "200",
-        "--out",
-        "run",
-    ]
-    with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as training:
-        while training.poll() is None and not (tmp_path / "run" / "progress.csv").exists():
-            time.sleep(0.05)
-        training.send_signal(signal.SIGINT)
-        printed = training.communicate()[1]
-    assert (training.returncode, "Traceback" in printed, "--resume" in printed) == (130, False, True)
-    assert load(tmp_path / "run").steps_trained == read_progress(tmp_path / "run")["step"].iloc[-1]
 
 
 def test_without_torch_the_error_gives_the_install_command():

@@ -32,7 +32,12 @@ def test_a_run_named_script_stays_text_and_the_page_needs_nothing_else(command):
     command("report '<script>' other --out both.html")
     page = read("both.html")
     assert ("<script>" in page.texts, "script" in page.tags) == (True, False)
-    assert sorted(link[:14] for link in page.links) == ["#part-1", "#part-2", *["data:image/gif"] * 2, *["data:image/png"] * 2]
+    assert sorted(link[:14] for link in page.links) == [
+        "#part-1",
+        "#part-2",
+        *["data:image/gif"] * 2,
+        *["data:image/png"] * 2,
+    ]
     assert any("cores; python 3." in text for text in page.texts)
     assert "exists" in command("report other --out both.html", status=2)
     assert "not a run folder" in command("report nowhere", status=2)

@@ -96,3 +96,21 @@ def test_a_failed_save_keeps_the_earlier_file(path, monkeypatch):
 def test_the_environments_options_come_back(tmp_path):
     QLearning("FlapPyBird-v0", env_kwargs={"gap": 130}).save(tmp_path / "bird.v2")
     assert load(tmp_path / "bird.v2.zip").get_env().unwrapped.problem.config.gap == 130
+
+
+@pytest.mark.parametrize("count", [10**12, 2**62])
+def test_a_file_that_claims_a_huge_action_space_is_refused(path, count):
+    rewrite(path, "spaces/0/actions/discrete.npy", lambda _: npy(np.array([count, 0])))
+    with pytest.raises(ValueError, match=r"too (large|big)"):
+        load(path)
+
+
+def test_someone_elses_zip_is_refused(path):
+    np.savez(path.with_suffix(".npz"), weights=np.zeros(3))
+    with pytest.raises(CheckpointError, match="not a Pentathlon checkpoint"):
+        load(path.with_suffix(".npz"))
+
+
+def test_numpy_and_the_standard_library_read_what_we_write(path):
+    with np.load(path) as stored:
+        assert stored["model/arms"]["pulls"].sum() == 100

@@ -11,6 +11,7 @@ from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import Options, option
 from pentathlon.streams import argmax
 from pentathlon.trainers.compiled import CARRY_ON, Agent, KernelTrainer, exploring_by
+from pentathlon.trainers.moments import with_sample
 
 ARM = np.dtype(
     [
@@ -56,10 +57,7 @@ def update(
     tally: Tally, copy: int, seen: Array, action: int, reward: float, reached: Array, terminated: bool, truncated: bool
 ) -> int:
     arm, totals = tally.arms[action], tally.totals[0]
-    arm.pulls += 1
-    surprise = reward - arm.mean
-    arm.mean += surprise / arm.pulls
-    arm.squares += surprise * (reward - arm.mean)
+    arm.pulls, arm.mean, arm.squares = with_sample(arm.pulls, arm.mean, arm.squares, reward)
     if reward != 0:
         totals.payouts_vary |= arm.wins > 0 and reward != arm.payout
         arm.wins, arm.payout = arm.wins + 1, reward
@@ -113,9 +111,6 @@ class BanditTrainer(KernelTrainer[S]):
 
     memory: Tally
     learned = ("arms", "totals")
-
-    def _rule(self) -> tuple[Any, ...]:
-        raise NotImplementedError
 
     def _setup(self) -> None:
         if self.settings.reward_range is None and self.task.is_made:

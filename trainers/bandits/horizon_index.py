@@ -75,8 +75,3 @@ class HorizonIndex(BanditTrainer[HorizonIndexSettings]):
 
     def _rule(self) -> Rule:
         return Rule(self.settings.horizon or 1, self.settings.exploration)
-
-    def _prepare(self, total_timesteps: int) -> None:
-        if self.settings.horizon is None and total_timesteps:
-            self._amend(horizon=total_timesteps)
-            self.memory = self.memory._replace(rule=self._rule())

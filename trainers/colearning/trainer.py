@@ -39,7 +39,7 @@ class CoLearningSettings(Options):
     window: int = option(115, "Steps between rounds of sharing", 1, 10**6)
     sharing: Literal["context", "random", "all", "novel"] = option("context", "How partners are chosen")
     features: Literal["domain", "experience"] = option("domain", "What a context is made of")
-    noise: float = option(0.0, "Added to the features, in units of the largest one's deviation", 0)
+    noise: float = option(0.0, "Added to the features, in units of the largest one's deviation", 0, 10**6)
     compression: int = option(1, "Send one line for each run of this many rewards of one forwarding action", 1, 10**6)
     compress_processing: bool = option(False, "Fit the processing rewards too")
     state: Literal["neighbours", "own"] = option("neighbours", "Whether a learner sees its neighbours' queues")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from pentathlon.files import PathLike
+from pentathlon.files import PathLike, append_whole
 from pentathlon.kernel import Array
 from pentathlon.trainers.base import S, Trainer
 from pentathlon.trainers.task import as_rows, flat_size
@@ -77,6 +77,6 @@ class ContextualTrainer(Trainer[S]):
         decisions = {"action": actions + self.action_space.start, "propensity": propensities, "reward": rewards}
         steps = pd.RangeIndex(first_step + 1, first_step + 1 + len(actions), name="step")
         features = pd.DataFrame(contexts, steps, [f"context:{name}" for name in names])
-        self.decision_log.parent.mkdir(parents=True, exist_ok=True)
         log = pd.concat([pd.DataFrame(decisions, steps), features], axis=1)
-        log.to_csv(self.decision_log, mode="a", header=not self.decision_log.exists())
+        is_begun = self.decision_log.exists() and self.decision_log.stat().st_size > 0
+        append_whole(self.decision_log, log.to_csv(header=not is_begun))

@@ -17,6 +17,7 @@ from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import argmax, normal
 from pentathlon.trainers.compiled import CARRY_ON, PAUSE, Agent
 from pentathlon.trainers.contextual.algebra import add, dot, multiply
+from pentathlon.trainers.moments import with_sample
 
 LEAST_INFORMATION = 0.02
 """Keeps the step after a confident mistake from overshooting."""
@@ -155,10 +156,7 @@ def _absorb(ridge: Ridge, action: int, information: float) -> None:
 @kernel
 def _tally(ridge: Ridge, reward: float) -> None:
     seen = ridge.seen[0]
-    surprise = reward - seen.mean
-    seen.count += 1
-    seen.mean += surprise / seen.count
-    seen.squares += surprise * (reward - seen.mean)
+    seen.count, seen.mean, seen.squares = with_sample(seen.count, seen.mean, seen.squares, reward)
     seen.low, seen.high = min(seen.low, reward), max(seen.high, reward)
 
 

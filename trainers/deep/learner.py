@@ -1,6 +1,7 @@
 """Deep recurrent Q-learning (Hausknecht and Stone, 2015) for the players of one role."""
 
 import copy
+import math
 
 import numpy as np
 
@@ -78,7 +79,12 @@ class Learner:
         chosen = values.gather(2, tensor(batch.actions)[..., None])[..., 0]
         errors = chosen.detach() - torch.addcmul(tensor(batch.returns), tensor(batch.discounts), later)
         shares = tensor((batch.mask * (batch.weights / batch.mask.sum())).astype(np.float32))
+        if not math.isfinite(loss := float((errors.abs() * shares).sum())):  # Before it can spoil the weights.
+            raise ValueError(
+                "the network's values overflowed: lower learning_rate or reward_scale, or scale the inputs"
+            )
 
+        self.loss = loss
         self.optimizer.zero_grad()
         chosen.backward(errors.clamp(-1, 1) * shares)  # The gradient of the weighted Huber loss.
         if settings.max_grad_norm is not None:
@@ -88,7 +94,6 @@ class Learner:
             with torch.no_grad():
                 torch._foreach_lerp_(self._averages, self._weights, 1 / (1 + settings.averaging * self.updates.item()))
         self.updates += 1
-        self.loss = float((errors.abs() * shares).sum())
         if settings.prioritized:
             self.replay.reprioritize(batch, errors.cpu().numpy())
 

@@ -82,7 +82,7 @@ class SelfPlay(RoleTrainer[SelfPlaySettings]):
             return
         stream, share = next(iter(self.learners.values())).stream[0], self.settings.past_share / len(self.learners)
         for one in np.flatnonzero(ended):
-            replaced = int(uniform(stream) / share)
+            replaced = int(min(uniform(stream) / share, len(self.learners)))
             for number, role in enumerate(self.learners):
                 if role in self._past:
                     self._past[role].learns.reshape(len(ended), -1)[one] = number != replaced

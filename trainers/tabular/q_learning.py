@@ -99,9 +99,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
                 raise ValueError(
                     "a proof needs death_reward below 0 and the other rewards 0: change them, or give steps"
                 )
-        if self.settings.horizon is None and total_timesteps:
-            self._amend(horizon=total_timesteps)
-            self.memory = self.memory._replace(rule=self._rule())
+        super()._prepare(total_timesteps)
 
     def _train(self, steps: int, episodes: int) -> int:
         if self.settings.prove_after is not None:

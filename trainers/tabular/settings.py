@@ -30,7 +30,7 @@ class QLearningSettings(Options):
     )
     sweep_length: int = option(100_000, "Most moves in a sweep; a longer episode is swept in parts", 1, 10**7)
     blame_moves: int = option(1, "In a sweep, a termination's reward goes to this many last moves", 1, 10**7)
-    blame_action: int | None = option(None, "And to the last use of this action, counted from 0", 0)
+    blame_action: int | None = option(None, "And to the last use of this action, counted from 0", 0, 2**32)
     restart_every: int | None = option(None, "Abandon an episode of this many steps, to practise openings", 1, 10**18)
 
     rewind: int = option(0, "After a termination, go back this many steps and try again", 0, 100_000)

@@ -85,10 +85,16 @@ def _environment_races(name: str, subject: Subject) -> Iterator[Race]:
     for copies in (1, 64) if subject.env_id == "LoadBalancing-v0" else (1, 64, 4096):  # More would pass 8 GiB.
         by_agent = subject.env_id in stepping.COUNTED_BY_AGENT
         agents = subject.options().get("size", 10) ** 2 if by_agent else 1
-        yield race(f"batch × {copies:,}", partial(stepping.batch, subject, copies), _vector_cartpole(min(copies * agents, 4096)))
+        yield race(
+            f"batch × {copies:,}",
+            partial(stepping.batch, subject, copies),
+            _vector_cartpole(min(copies * agents, 4096)),
+        )
     dummy = Runner("DummyVecEnv of CartPole-v1 × 64", partial(stepping.rows, stepping.sb3_vec_env, POLE, 64), _SB3)
     yield race("SB3 × 64", partial(stepping.rows, stepping.our_vec_env, subject, 64), dummy)
-    yield race("render", partial(stepping.frames, subject), Runner("CartPole-v1's render", partial(stepping.frames, POLE)))
+    yield race(
+        "render", partial(stepping.frames, subject), Runner("CartPole-v1's render", partial(stepping.frames, POLE))
+    )
 
 
 class Entry(NamedTuple):
@@ -141,7 +147,9 @@ def _trainer_races(algo: str, size: str) -> Iterator[Race]:
         needs = _SB3 + _SUPERSUIT * (theirs.route is stepping.supersuit_vec_env)
         peer = Runner(f"SB3's {entry.rival}", partial(timed, theirs, **how), needs)
         runner = Runner(algo + size, partial(timed, mine, **how), _SB3 * deep)
-        return Race("trainers", interface, runner, yardstick(subject) if yardstick and timed is training.learning else peer)
+        return Race(
+            "trainers", interface, runner, yardstick(subject) if yardstick and timed is training.learning else peer
+        )
 
     yield race("learn", training.learning)
     if "ppo" not in algo:  # The baselines take only our ids.
@@ -172,7 +180,9 @@ def _headline_races() -> Iterator[Race]:
     def whole_run(algo: str, env_id: str, steps: int, **options: Any) -> "partial[Work]":
         return partial(training.whole_run, Ours(algo, _with(env_id, **options), steps))
 
-    bandit, churn, bird, game = (USUAL[f"{name}-v0"] for name in ("CandyBandit", "SyntheticChurn", "FlapPyBird", "HideAndSeek"))
+    bandit, churn, bird, game = (
+        USUAL[f"{name}-v0"] for name in ("CandyBandit", "SyntheticChurn", "FlapPyBird", "HideAndSeek")
+    )
     yield race("QLearning, 100M steps", whole_run("q-learning", bird.env_id, 100_000_000), FLAPPY)
     yield race("ThompsonSampling, 500k steps", whole_run("thompson", bandit.env_id, 500_000), _thompson(bandit))
     linucb = Runner("MABWiser's LinUCB", partial(training.peer_bandit, peers.MABWiserLinUCB, churn), ("mabwiser",))
@@ -180,7 +190,11 @@ def _headline_races() -> Iterator[Race]:
         yield race("LinUCB, 100k steps", whole_run("linucb", churn.env_id, 100_000), peer)
     yield race("ContextualBandit, 8,000 steps", whole_run("contextual", churn.env_id, 8000), _wabbit(churn))
     for size in (10, 27):
-        yield race(f"CoLearning, {size**2} agents, 10,000 steps", whole_run("co-learning", "LoadBalancing-v0", 10_000, size=size), CARTPOLE)
+        yield race(
+            f"CoLearning, {size**2} agents, 10,000 steps",
+            whole_run("co-learning", "LoadBalancing-v0", 10_000, size=size),
+            CARTPOLE,
+        )
     for size in (27, 100):
         grid = _with("LoadBalancing-v0", size=size)
         yield race(f"One grid of {size**2:,} agents", partial(stepping.batch, grid, 1), _vector_cartpole(4096))
@@ -202,7 +216,9 @@ def _launch_races() -> Iterator[Race]:
     yield Race("start-up", "", runner("import pentathlon", "import pentathlon"), runner(imports, imports))
     pole = runner("the same for CartPole-v1", _FIRST_STEP.format("CartPole-v1"))
     for cache in ("warm", "cold"):
-        ours = runner(f"make and first step, {cache} cache", _FIRST_STEP.format("pentathlon:FlapPyBird-v0"), cache == "cold")
+        ours = runner(
+            f"make and first step, {cache} cache", _FIRST_STEP.format("pentathlon:FlapPyBird-v0"), cache == "cold"
+        )
         yield Race("start-up", "", ours, pole)
     trainers = runner("import a trainer", "from pentathlon.trainers import QLearning")
     sb3 = runner("import SB3's PPO", "from stable_baselines3 import PPO")._replace(needs=_SB3)

@@ -140,7 +140,11 @@ def rows(make: Callable[[Subject, int], Any], subject: Subject, copies: int) -> 
 
 def frames(subject: Subject) -> Work:
     """A step, and its picture as an array."""
-    make: Any = make_batch if subject.env_id in PROBLEMS | GAMES else functools.partial(gymnasium.make_vec, vectorization_mode="sync")
+    make: Any = (
+        make_batch
+        if subject.env_id in PROBLEMS | GAMES
+        else functools.partial(gymnasium.make_vec, vectorization_mode="sync")
+    )
     env = make(subject.env_id, 1, render_mode="rgb_array", **subject.options())
     env.reset(seed=0)
     actions = _actions(_action_count(env), (11, *env.action_space.shape))
@@ -151,7 +155,9 @@ def launch(code: str, cold: bool = False) -> str:
     """What a new interpreter prints. With `cold`, its kernel cache is empty."""
     with tempfile.TemporaryDirectory() as empty:
         variables = os.environ | ({"PENTATHLON_CACHE": empty} if cold else {})
-        return subprocess.run([sys.executable, "-c", code], check=True, env=variables, capture_output=True, text=True).stdout
+        return subprocess.run(
+            [sys.executable, "-c", code], check=True, env=variables, capture_output=True, text=True
+        ).stdout
 
 
 def launching(code: str, cold: bool = False) -> Work:

@@ -4,7 +4,6 @@ import concurrent.futures
 import functools
 import importlib
 import multiprocessing
-import os
 import re
 import time
 import warnings
@@ -12,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import loky
 import numpy as np
 
 from pentathlon.scripts.workers import new_executor

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from pettingzoo.utils import BaseParallelWrapper
+from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 
-from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.registry import GAMES
 from pentathlon.scripts.studies import peers
 from pentathlon.scripts.studies.speed import stepping
 from pentathlon.scripts.studies.speed.stepping import Subject
@@ -74,7 +74,9 @@ class SB3(NamedTuple):
         network = {"net_arch": [64] * tuned["layers"]}
         if self.algo == "PPO":
             return stable_baselines3.PPO("MlpPolicy", venv, policy_kwargs=network, device="cpu", **settings)
-        return sb3_contrib.RecurrentPPO("MlpLstmPolicy", venv, policy_kwargs=network | {"lstm_hidden_size": 64}, device="cpu", **settings)
+        return sb3_contrib.RecurrentPPO(
+            "MlpLstmPolicy", venv, policy_kwargs=network | {"lstm_hidden_size": 64}, device="cpu", **settings
+        )
 
     def train(self, model: Any) -> float:
         before = model.num_timesteps
