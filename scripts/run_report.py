@@ -25,10 +25,10 @@ def run_section(folder: Path, scratch: Path) -> Section:
         for player in (model, RandomAgent(env_id, env_kwargs=options, seed=0))
     )
     table = pd.DataFrame({"Figure": key, name: str(ours[key]), "Random play": str(chance.get(key, ""))} for key in ours)
-    notes = [f"{name} on {env_id}, trained for {model.steps_trained:,} steps in {model.seconds_trained:,.1f} s."]
+    notes = [f"{name} on {env_id}, trained for {model.steps_trained:,} steps in {model.seconds_trained:,.2f} s."]
     if ours.capped:
         notes.append(f"{ours.capped} of its episodes were cut off at {MAX_STEPS:,} steps.")
-    caption = f"On {episodes:,} new episodes. The intervals are over those, for this one training run"
+    caption = f"This one run, over {episodes:,} new episodes"
     plots = {"In training": plot} if (plot := folder / "learning.png").exists() else {}
     clips = {"At play": write_clip(subject, scratch / "play.gif")}
     machine = json.loads((folder / "settings.json").read_bytes()).get("versions", {})

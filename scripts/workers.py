@@ -6,10 +6,12 @@ import contextlib
 import functools
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
+from unittest import mock
 
 import loky
 import threadpoolctl
@@ -46,7 +48,12 @@ def attempt(task: Callable[[], T]) -> T | Failure:
 
 def _on_one_thread(task: Callable[[], T]) -> T | Failure:
     """Sums then come out the same wherever the task runs."""
-    with threadpoolctl.threadpool_limits(1):
+    with contextlib.ExitStack() as restore:
+        restore.enter_context(mock.patch.dict(os.environ, _ONE_THREAD))  # For libraries that the task loads.
+        if torch := sys.modules.get("torch"):
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        restore.enter_context(threadpoolctl.threadpool_limits(1))
         return attempt(task)
 
 

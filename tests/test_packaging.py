@@ -30,7 +30,10 @@ def test_every_package_is_listed():
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_each_layer_imports_only_those_below_it(layer):
     nodes = [node for path in (ROOT / layer).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
-    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    imported |= {
+        f"{node.module}.{one.name}" for node in nodes if isinstance(node, ast.ImportFrom) for one in node.names
+    }
     assert {name for name in imported if name.partition(".")[0] in MAY_IMPORT} == set()
     layers = {name.split(".")[1] for name in imported if name.startswith("pentathlon.")} & set(MAY_IMPORT)
     assert layers <= {layer, *MAY_IMPORT[layer]}

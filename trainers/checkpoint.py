@@ -19,17 +19,8 @@ MAX_BYTES = 16 * 2**30
 _MANIFEST = "model.json"
 _DEFLATE_RATIO = 1032  # The most that DEFLATE can compress.
 _RAW_DEFLATE, _CHUNK = -15, 2**18
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    isal_zlib.IsalError,
-    ValueError,
-    LookupError,
-    TypeError,
-    EOFError,
-    OSError,
-    RuntimeError,
-)
+_UNZIPPING: tuple[Any, ...] = (zipfile.BadZipFile, zlib.error, isal_zlib.error, EOFError, OSError, RuntimeError)
+_DAMAGE = (*_UNZIPPING, ValueError, LookupError, TypeError)
 
 Arrays = dict[str, Array]
 

@@ -18,6 +18,7 @@ from pentathlon.trainers.checkpoint import Arrays
 from pentathlon.trainers.task import SOLO, Task, flat_size, role_of
 
 _LARGEST_REWARD = 10 * MAX_REWARD  # A step may add several of a problem's rewards up.
+_NUMBERS = (float, int, np.bool_, numbers.Real)  # The last takes in the first two, but is slow to test for.
 Episodes = dict[str, Array]
 """For some finished episodes: `return`, `length`, and each number in their last `info`.
 In a game all but `length` are means over a role, named as in ``seeker/return``."""
@@ -162,7 +163,7 @@ class _SingleRollout(Rollout):
         self.ended[0] = True
         self.finished += 1
         for name, value in {**self._info, "return": self.returns.item(), "length": self.lengths.item()}.items():
-            if isinstance(value, numbers.Real | np.bool_):
+            if isinstance(value, _NUMBERS):
                 self.record(name, value)
         self.returns[0, 0] = self.lengths[0] = 0
         self._reset()
@@ -246,7 +247,7 @@ class _ParallelRollout(Rollout):
         self.lengths += 1
         for seat in np.flatnonzero(last.terminated | last.truncated):
             for key, value in infos.get(self.task.agents[seat], {}).items():
-                if isinstance(value, numbers.Real | np.bool_):
+                if isinstance(value, _NUMBERS):
                     self._figures.setdefault(key, np.zeros_like(self.returns))[0, seat] = value
         self.ended[0] = not self.env.agents
         if self.ended[0]:

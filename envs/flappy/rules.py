@@ -13,6 +13,7 @@ BIRD_X, BIRD_WIDTH, BIRD_HEIGHT = 57, 34, 24
 START_Y, CEILING = 244, -2 * BIRD_HEIGHT
 FLAP, FLAP_VELOCITY, MAX_VELOCITY = 1, -9, 10
 PIPE_WIDTH, PIPE_SPEED, FIRST_PIPE_X = 52, 4, 488
+EVEN_SPACING, ODD_SPACING, SECOND_SPACING = 144, 152, 150  # After each pipe, as the original spawns them.
 HIGHEST_TOP, LOWEST_TOP = 80, 221
 SCORING_X0 = (BIRD_WIDTH - PIPE_WIDTH) // 2  # Where the pipe's middle meets the bird's.
 MAX_FIXED_GAPS = 256
@@ -42,8 +43,8 @@ class Course(NamedTuple):
 @kernel
 def spacing_after(pipe: int) -> int:
     if pipe == 1:
-        return 150
-    return 152 if pipe & 1 else 144
+        return SECOND_SPACING
+    return ODD_SPACING if pipe & 1 else EVEN_SPACING
 
 
 @kernel

@@ -8,7 +8,7 @@ from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import below, shuffle
 
 FREE, WALL, SEEKER_HERE, HIDER_HERE = 0, 1, 2, 4
-NORTH, EAST, SOUTH, WEST = range(4)
+HEADINGS = 4  # North, east, south and west.
 _REACHED, _TOUCHED = 8, 16  # Marks that exist only while a board is laid out.
 
 
@@ -50,7 +50,7 @@ def lay_out(game: Record, grid: Grid, n_agents: int) -> None:
     shuffle(game, free, n_agents)
     for agent in range(n_agents):
         game.cell[agent] = free[agent]
-        game.heading[agent] = below(game, 4)
+        game.heading[agent] = below(game, HEADINGS)
 
 
 @kernel
@@ -69,7 +69,7 @@ def _flood(game: Record, grid: Grid, region: Array, shore: Array) -> None:
             region[reached], shore[broken] = shore[broken], shore[n_shore]
             game.board[region[reached]] = _REACHED
             reached += 1
-        for heading in range(4):
+        for heading in range(HEADINGS):
             cell = region[spread] + grid.ahead[heading]
             if game.board[cell] == FREE and reached < len(region):
                 game.board[cell], region[reached] = _REACHED, cell

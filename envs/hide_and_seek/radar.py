@@ -106,7 +106,7 @@ def scan(game: Record, radar: Radar, agent: int, role: int) -> None:
                 echoes[ray] = min(echoes[ray], returned[ray])
     nearest = np.int16(radar.silence)
     for ray in range(LANES):
-        nearest = min(nearest, echoes[ray] if echoes[ray] & (KINDS - 1) == OPPONENT else np.int16(radar.silence))
+        nearest = min(nearest, echoes[ray] if kind_of(echoes[ray]) == OPPONENT else np.int16(radar.silence))
     game.sighting[agent] = nearest
 
 

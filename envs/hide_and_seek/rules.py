@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pentathlon.envs.hide_and_seek.board import FREE, HIDER_HERE, SEEKER_HERE, WALL, Grid, lay_out
+from pentathlon.envs.hide_and_seek.board import FREE, HEADINGS, HIDER_HERE, SEEKER_HERE, WALL, Grid, lay_out
 from pentathlon.envs.hide_and_seek.config import EVENTS
 from pentathlon.envs.hide_and_seek.encoding import NO_ACTION, encode_action, encode_ray
 from pentathlon.envs.hide_and_seek.radar import HIDER, LANES, OPPONENT, RAYS, SEEKER, Radar, kind_of, scan
@@ -12,6 +12,7 @@ from pentathlon.envs.problem import Field, Rules
 from pentathlon.kernel import Array, Record, kernel
 
 CAPTURE, MOVED, STAYED, HIT_WALL, LOST_SIGHT, CLOSED_IN, NEAR, IN_SIGHT = range(len(EVENTS))
+CLOSED_IN_WITHIN, NEAR_WITHIN = 1, 2
 
 
 def fields(seats: int, cells: int) -> list[Field]:
@@ -68,9 +69,9 @@ def move(game: Record, arena: Arena, agent: int, action: int) -> float:
     here, role = game.cell[agent], role_of(arena, agent)
     game.board[here] = FREE
     game.came_from[agent], game.last_action[agent], game.in_capture[agent] = here, action, False
-    game.heading[agent] = (game.heading[agent] + action // 2) % 4
+    right_turns, tries = action // 2, action % 2 == 1
+    game.heading[agent] = (game.heading[agent] + right_turns) % HEADINGS
     ahead = here + arena.grid.ahead[game.heading[agent]]
-    tries = action % 2 == 1
     hits_wall = tries & (game.board[ahead] == WALL)
     moves = tries & (not hits_wall)
     game.cell[agent] = here + moves * (ahead - here)
@@ -103,7 +104,7 @@ def look(game: Record, arena: Arena, agent: int) -> float:
     distance = arena.radar.distances[game.sighting[agent]]
     if kind_of(game.sighting[agent]) != OPPONENT:
         return float(saw * arena.pay[LOST_SIGHT, role])
-    event = CLOSED_IN if saw and distance < 1 else NEAR if distance < 2 else IN_SIGHT
+    event = CLOSED_IN if saw and distance < CLOSED_IN_WITHIN else NEAR if distance < NEAR_WITHIN else IN_SIGHT
     return float(arena.pay[event, role])
 
 

@@ -58,7 +58,7 @@ def _opponent_cell(echoes: Array, radar: Radar) -> tuple[int, int]:
 def _respond(stream: Record, echoes: Array, radar: Radar, role: int, right: int, forward: int) -> int:
     """The open way that most shortens (seeker) or lengthens (hider) the distance. Ties fall at random."""
     best, best_merit = ABOUT, -math.inf
-    for turn in range(4):
+    for turn in range(len(_STEP_OF_TURN)):
         if _looks_open(echoes, radar, turn):
             squared = (right - _STEP_OF_TURN[turn, 0]) ** 2 + (forward - _STEP_OF_TURN[turn, 1]) ** 2
             merit = (-squared if role == SEEKER else squared) + uniform(stream)

@@ -21,6 +21,17 @@ QUEUE = np.dtype([("head", np.int32), ("tail", np.int32), ("length", np.int32)],
 
 
 @kernel
+def add_hop(task: Record, direction: int) -> None:
+    task.route |= direction << (2 * task.hops)
+    task.hops += 1
+
+
+@kernel
+def direction_of(task: Record, hop: int) -> int:
+    return int(task.route >> (2 * hop) & 0b11)
+
+
+@kernel
 def push(grid: Record, queue: Record, task: int) -> None:
     if queue.length:
         grid.tasks[queue.tail].next = task

@@ -11,6 +11,8 @@ from pentathlon.envs.load_balancing.queues import (
     NONE,
     QUEUE,
     TASK,
+    add_hop,
+    direction_of,
     pop,
     push,
     return_to_pool,
@@ -154,8 +156,7 @@ def route(grid: Record, network: Network, actions: Array, rewards: Array) -> Non
         else:
             task, receiver = grid.tasks[number], network.neighbours[agent, action - 1]
             rewards[agent] = 1 / (1 + grid.nodes[receiver].estimate)
-            task.route |= (action - 1) << (2 * task.hops)
-            task.hops += 1
+            add_hop(task, action - 1)
             node.sent[action - 1] += 1
             grid.in_transit[forwarded, 0], grid.in_transit[forwarded, 1] = number, receiver
             forwarded += 1
@@ -175,7 +176,7 @@ def complete(grid: Record, network: Network, number: int) -> None:
         node = grid.nodes[agent]
         node.estimate += ESTIMATE_STEP * (grid.elapsed - task.available[hop] - node.estimate)
         if hop < task.hops:
-            agent = network.neighbours[agent, task.route >> (2 * hop) & 3]
+            agent = network.neighbours[agent, direction_of(task, hop)]
     grid.nodes[task.source].unfinished -= 1
     add(grid.served_now, grid.elapsed - task.available[0], 1)
     return_to_pool(grid, number)

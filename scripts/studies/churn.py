@@ -20,8 +20,8 @@ from pentathlon.trainers.estimates import estimate, paired_ratio
 
 TITLE, EXHIBIT = "Churn", "SyntheticChurn-v0"
 CAPTIONS = {
-    "telco": "Mean reward over 8,000 balanced steps on the Telco table",
-    "digits": "Mean reward over 3,000 steps on scikit-learn's digits",
+    "telco": "Mean reward on the Telco table, with balanced classes",
+    "digits": "Mean reward on scikit-learn's digits",
     "synthetic": "Regret on the synthetic customers",
     "parts": "ContextualBandit on the Telco table, with each oracle, policy and provider",
     "tuning": "Tuning the peers, on other seeds",

@@ -21,11 +21,7 @@ GAME, SEEKER, ROLES = "HideAndSeek-v0", "Seeker-v0", ("seeker", "hider")
 
 
 def _new_model(algo: str, env_id: str, **arguments: Any) -> Any:
-    import torch
-
-    model = trainer_class(algo)(env=env_id, **arguments)
-    torch.set_num_threads(1)
-    return model
+    return trainer_class(algo)(env=env_id, **arguments)
 
 
 def race(seed: int, algo: str, opponent: str, marks: list[float], episodes: int) -> Row:

@@ -4,8 +4,9 @@ import threading
 from functools import partial
 
 import pytest
+import torch
 
-from pentathlon.scripts.workers import ATTEMPTS, Failure, open_workers
+from pentathlon.scripts.workers import ATTEMPTS, Failure, in_process, open_workers
 
 
 def test_a_task_that_raises_or_kills_its_worker_costs_no_other(tmp_path):
@@ -30,3 +31,11 @@ def test_a_task_that_raises_or_kills_its_worker_costs_no_other(tmp_path):
 def test_local_processes_do_not_go_with_ray():
     with pytest.raises(ValueError, match="does not go with ray"), open_workers(2, "local"):
         pass
+
+
+def test_a_task_in_this_process_gets_one_thread_and_gives_the_others_back():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    inside, after = list(in_process([torch.get_num_threads])), torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (inside, after) == ([(0, 1)], 2)

@@ -11,6 +11,7 @@ from pentathlon.streams import normal, shuffle, uniform
 from pentathlon.trainers.colearning.learner import DIGITS
 
 FEATURES = 9
+BUSY_SHARE, KEPT_SHARE, MEAN_REWARD, REWARD_DEVIATION = range(len(DIGITS), FEATURES)
 CLUSTER_SIZE, ROUNDS, TEMPERATURE, DRAWS = 30, 10, 0.5, 30
 
 
@@ -37,12 +38,8 @@ def experience_features(reports: Array, n_reports: Array, steps: int) -> Array:
                 state //= DIGITS[digit]
             kept += (report.action == PROCESS) / count
             mean, mean_square = mean + report.reward / count, mean_square + report.reward**2 / count
-        own[-4], own[-3], own[-2], own[-1] = (
-            n_reports[agent] / steps,
-            kept,
-            mean,
-            math.sqrt(max(mean_square - mean**2, 0)),
-        )
+        own[BUSY_SHARE], own[KEPT_SHARE] = n_reports[agent] / steps, kept
+        own[MEAN_REWARD], own[REWARD_DEVIATION] = mean, math.sqrt(max(mean_square - mean**2, 0))
     return features
 
 
