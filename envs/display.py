@@ -30,7 +30,10 @@ class Display:
     def pixels(picture: pygame.Surface) -> Array:
         width, height = picture.get_size()
         pixels = np.empty((height, width, 3), np.uint8)
-        packed = picture if picture.get_bytesize() == 4 else picture.convert(32)
+        packed = picture
+        if picture.get_bytesize() != 4:
+            packed = pygame.Surface((width, height), depth=32)
+            packed.blit(picture)
         _unpack(pygame.surfarray.pixels2d(packed).T, *packed.get_shifts()[:3], pixels.reshape(height, -1))
         return pixels
 

@@ -1,12 +1,12 @@
 """`pentathlon report`: a run folder as a section of a report."""
 
-import json
 from pathlib import Path
 
 import pandas as pd
 
 from pentathlon.scripts.defaults import defaults_for
 from pentathlon.scripts.report import Section
+from pentathlon.scripts.runs import read_versions
 from pentathlon.scripts.subjects import open_subject
 from pentathlon.scripts.watching import write_clip
 from pentathlon.trainers import RandomAgent, evaluate
@@ -31,5 +31,4 @@ def run_section(folder: Path, scratch: Path) -> Section:
     caption = f"This one run, over {episodes:,} new episodes"
     plots = {"In training": plot} if (plot := folder / "learning.png").exists() else {}
     clips = {"At play": write_clip(subject, scratch / "play.gif")}
-    machine = json.loads((folder / "settings.json").read_bytes()).get("versions", {})
-    return Section(folder.resolve().name, notes, {caption: table}, plots, clips, [machine])
+    return Section(folder.resolve().name, notes, {caption: table}, plots, clips, [read_versions(folder)])

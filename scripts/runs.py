@@ -23,6 +23,7 @@ from pentathlon.trainers import Callback, StopAfter, Trainer, load
 from pentathlon.trainers.bandits.arms import BanditTrainer
 from pentathlon.trainers.catalogue import trainer_class
 from pentathlon.trainers.contextual.base import ContextualTrainer
+from pentathlon.trainers.logger import columns_of
 from pentathlon.trainers.task import make_env
 
 RUNS = Path("runs")
@@ -43,11 +44,21 @@ class Plan:
     settings: dict[str, Any]
 
 
-def read_settings(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> Any:
     try:
-        content = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except ValueError as error:
         raise ValueError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_versions(folder: Path) -> dict[str, str]:
+    """Those that a run was last trained with, and its hardware."""
+    content = _read_json(folder / "settings.json")
+    return dict(content.get("versions", {})) if isinstance(content, dict) else {}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    content = _read_json(path)
     kinds = {
         "id": str,
         "algo": str,
@@ -173,7 +184,7 @@ def _drop_rows_after(step: int, log: Path) -> None:
     """After a crash a log runs ahead of the checkpoint. Those steps are about to be taken, and logged, again."""
     if step == 0:
         log.unlink(missing_ok=True)
-    elif log.exists():
+    elif columns_of(log):
         with log.open("r+b") as file:
             for line in file:
                 if (logged := re.match(rb"\d+", line)) and int(logged[0]) > step:

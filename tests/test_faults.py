@@ -115,3 +115,15 @@ def test_ctrl_c_saves_any_trainers_run_and_it_resumes(command, algo, tmp_path):
     assert steps == pd.read_csv("run/progress.csv")["step"].iloc[-1]
     command(f"{line} --resume --steps {steps + 10}")
     assert load("run").steps_trained > steps
+
+
+def test_a_log_that_a_spreadsheet_reshaped_is_refused_and_left_alone(command):
+    command("train CandyBandit-v0 --steps 100 --out run")
+    log = Path("run/progress.csv")
+    written = log.read_text()
+    log.write_text(written.replace(",", ";"))
+    assert "progress.csv no longer" in command("train CandyBandit-v0 --steps 120 --out run --resume", status=2)
+    assert log.read_text() == written.replace(",", ";")
+    log.write_text(written.strip(), encoding="utf-8-sig")
+    command("train CandyBandit-v0 --steps 120 --out run --resume")
+    assert pd.read_csv(log)["step"].tolist() == list(range(10, 121, 10))

@@ -43,16 +43,24 @@ class Logger:
 
     @staticmethod
     def _append(path: Path, row: dict[str, float]) -> None:
-        columns: list[str] = []
-        if path.exists():
-            with path.open(newline="", encoding="utf-8-sig") as file:
-                columns = next(csv.reader(file), [])
+        columns = columns_of(path)
         if new := [key for key in row if key not in columns]:
             earlier = path.read_bytes().splitlines()[1:] if columns else []
             with replacing(path) as widened:
                 widened.write(_line(columns + new).encode())
                 widened.writelines(line + b"," * len(new) + b"\r\n" for line in earlier)
         append_whole(path, _line([row.get(key, "") for key in columns + new]))
+
+
+def columns_of(path: Path) -> list[str]:
+    """Of a log that rows are about to be added to. One that a spreadsheet has reshaped is refused."""
+    if not path.exists():
+        return []
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        columns = next(csv.reader(file), [])
+    if columns[:1] not in ([], ["step"]) or any(name != name.strip() for name in columns):
+        raise ValueError(f"{path} no longer starts with its header, as in step,...: restore it, or move it away")
+    return columns
 
 
 def _line(cells: list[Any]) -> str:
