@@ -57,7 +57,7 @@ def save_figure(figure: Figure, path: Path) -> Path:
 def read_progress(folder: Path) -> pd.DataFrame:
     """A run's own rows, less those that were lost in a crash and then trained again."""
     try:
-        log = pd.read_csv(folder / "progress.csv").apply(pd.to_numeric).dropna(subset="episodes")
+        log: pd.DataFrame = pd.read_csv(folder / "progress.csv").apply(pd.to_numeric).dropna(subset="episodes")
     except ValueError as error:
         raise ValueError(f"{folder / 'progress.csv'} is no longer a table of numbers: {error}") from None
     next_lowest = log["step"][::-1].cummin()[::-1].shift(-1, fill_value=np.iinfo(np.int64).max)
