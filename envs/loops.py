@@ -53,7 +53,7 @@ def problem_episodes(rules: Rules) -> Episodic:
     def step_row(state: Record, constants: Any, limit: int, row: int, arrays: tuple[Array, ...]) -> None:
         actions, rewards, terminated, truncated = arrays
         reward, terminates, truncates = step(state, constants, actions[row], limit)
-        if state.ended:  # The arrays come filled with zeros.
+        if state.ended:  # Both arrays come filled with zeros.
             terminated[row], truncated[row] = terminates, truncates
         rewards[row] = reward
 
@@ -110,10 +110,10 @@ def seed_all(states: Array, chosen: Array, seeds: Array) -> None:
 
 @kernel
 def out_of_range(actions: Array, count: int) -> bool:
-    flat, highest = actions.flat, np.uint64(0)
+    flat, signs = actions.flat, 0
     for place in range(actions.size):
-        highest = max(highest, np.uint64(flat[place]))  # A negative action turns into a huge one.
-    return bool(highest >= np.uint64(count))
+        signs |= flat[place] | (count - 1 - flat[place])
+    return signs < 0
 
 
 @functools.cache
@@ -174,6 +174,7 @@ def loops(episodic: Episodic, reported: tuple[str, ...] = ()) -> Loops:
             state = states[row]
             if state.ended:
                 reset(state, constants)
+                arrays[1][row] = 0  # Its reward.
             else:
                 step_row(state, constants, limit, np.uint64(row), arrays)
             ended += state.ended

@@ -90,7 +90,8 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
 
     def _arrays(self, actions: Array) -> tuple[Array, Array, Array, Array]:
         rows = self._rows
-        return actions, np.zeros(rows), np.zeros(rows, np.bool_), np.zeros(rows, np.bool_)
+        rewards = np.zeros(rows) if self._agent_axis else np.empty(rows)  # A game pays only the agents that are in it.
+        return actions, rewards, np.zeros(rows, np.bool_), np.zeros(rows, np.bool_)
 
     def _columns(self) -> tuple[Array, ...]:
         columns: tuple[Array, ...] = ()

@@ -107,10 +107,20 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
 
 
+def _shaped(name: str, saved: Arrays, shape: tuple[int, ...]) -> Array:
+    if saved[name].shape != shape:
+        raise CheckpointError(f"{name} has shape {saved[name].shape}, where {shape} is needed")
+    return saved[name]
+
+
 def fill(targets: Mapping[str, Array], saved: Arrays) -> None:
     """Copy saved arrays into a model's own, so that kernels only ever meet the shapes that they expect."""
     for name, target in targets.items():
-        if saved[name].shape != target.shape:
-            raise CheckpointError(f"{name} has shape {saved[name].shape}, where {target.shape} is needed")
+        source = _shaped(name, saved, target.shape)
         for field in target.dtype.names or (...,):
-            target[field] = saved[name][field]
+            target[field] = source[field]
+
+
+def fitted(name: str, saved: Arrays, like: Array) -> Array:
+    """A saved array of plain numbers that can take the place of `like`."""
+    return np.asarray(_shaped(name, saved, like.shape), like.dtype, order="C")

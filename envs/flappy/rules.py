@@ -65,7 +65,8 @@ def reset(bird: Record, course: Course) -> None:
 def crashed(bird: Record, course: Course) -> bool:
     # Bitwise operators, as these tests are too erratic for the processor to predict branches on.
     at_pipe = (bird.x0 > -PIPE_WIDTH) & (bird.x0 < BIRD_WIDTH)
-    outside_gap = (bird.y < bird.top) | (bird.y + BIRD_HEIGHT > bird.top + course.gap)
+    below_top = np.uint32(bird.y - bird.top)  # Above the top, it wraps round to a huge number.
+    outside_gap = below_top > np.uint32(course.gap - BIRD_HEIGHT)
     return bool((bird.y + BIRD_HEIGHT >= GROUND) | (at_pipe & outside_gap))
 
 

@@ -2,25 +2,25 @@
 
 Agents stand at cell centres and face one of four ways, so where each ray enters each nearby cell is worked
 out once. An echo is a small integer that orders by distance, then by kind. A scan keeps, for each ray, the
-least echo of the occupied cells in view: a few vector instructions a cell.
+least echo of the occupied cells in view: a few vector instructions a cell. The cells come in groups, and the least
+echoes of every pattern of walls in a group are worked out once too.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pentathlon.envs.hide_and_seek.board import FREE, HIDER_HERE, SEEKER_HERE, WALL, Grid
+from pentathlon.envs.hide_and_seek.board import HIDER_HERE, SEEKER_HERE, WALL, Grid
 from pentathlon.kernel import Array, Record, kernel
 
 RAYS, RAY_STEP, STRAIGHT_AHEAD = 37, 5, 18
 LANES = 48  # RAYS, padded to whole vector registers.
+GROUP = 7
 NOTHING, OBSTACLE, OPPONENT, TEAMMATE = range(4)
 KINDS = 4
 SEEKER, HIDER = 0, 1
 TOLERANCE = 1e-9
-_BITS = 63
 ANGLES = np.radians((np.arange(RAYS) - STRAIGHT_AHEAD) * RAY_STEP)
 """Of each ray, clockwise from the heading."""
 
@@ -41,9 +41,11 @@ _KIND_SEEN = np.array(
 class Radar(NamedTuple):
     reach: float
     offsets: Array
-    """[heading, spot]: from the agent's cell to each cell in view."""
+    """[heading, group, spot]: from the agent's cell to each cell in view."""
     echoes: Array
-    """[spot, kind, ray]: what the ray returns if that cell holds that kind of thing."""
+    """[group, spot, kind, ray]: what the ray returns if that cell holds that kind of thing."""
+    wall_echoes: Array
+    """[group, walls, ray]: the same for a whole group, with a bit of `walls` for each spot."""
     silence: int
     """The echo of a ray that hits nothing."""
     distances: Array
@@ -77,16 +79,18 @@ def make_radar(reach: float, grid: Grid) -> Radar:
         stops = np.isfinite(entry) & (enters | (kind == OBSTACLE))
         echoes[:, kind, :RAYS] = np.where(stops, ranks * KINDS + kind, silence)
     offsets = np.outer(np.roll(grid.ahead, -1), spots[:, 0]) + np.outer(grid.ahead, spots[:, 1])
-    return Radar(reach, offsets, echoes, silence, distances.repeat(KINDS).astype(np.float32))
+    grouped = np.resize(np.arange(len(spots)), (-(-len(spots) // GROUP), GROUP))  # A spot that repeats does no harm.
+    echoes, wall_echoes = echoes[grouped], np.full((len(grouped), 1, LANES), silence, np.int16)
+    for spot in range(GROUP):  # Each spot doubles the patterns: those without a wall there, and then those with one.
+        wall_echoes = np.hstack([wall_echoes, np.minimum(wall_echoes, echoes[:, spot, OBSTACLE, None])])
+    offsets = np.ascontiguousarray(offsets[:, grouped])
+    return Radar(reach, offsets, echoes, wall_echoes, silence, distances.repeat(KINDS).astype(np.float32))
 
 
 @kernel
-def _occupied(board: Array, here: int, offsets: Array) -> int:
-    """A bit for each of these cells that holds something. Testing them one by one would mislead the processor."""
-    bits = 0
-    for spot in range(len(offsets)):
-        bits |= (board[np.uint64(here + offsets[spot])] != FREE) << spot
-    return bits
+def _keep_least(echoes: Array, returned: Array) -> None:
+    for ray in range(LANES):
+        echoes[ray] = min(echoes[ray], returned[ray])
 
 
 @kernel
@@ -96,14 +100,15 @@ def scan(game: Record, radar: Radar, agent: int, role: int) -> None:
     here = game.cell[agent]
     for ray in range(LANES):
         echoes[ray] = radar.silence
-    for first in range(0, len(offsets), _BITS):
-        occupied = _occupied(game.board, here, offsets[first : first + _BITS])
-        while occupied:
-            spot = np.uint64(first + trailing_zeros(occupied))  # type: ignore[call-arg]
-            occupied &= occupied - 1
-            returned = radar.echoes[spot, _KIND_SEEN[role, game.board[np.uint64(here + offsets[spot])]]]
-            for ray in range(LANES):
-                echoes[ray] = min(echoes[ray], returned[ray])
+    for group in range(len(offsets)):
+        walls = contents = 0
+        for spot in range(GROUP):
+            content = game.board[np.uint64(here + offsets[group, spot])]
+            walls, contents = walls | (content & WALL) << spot, contents | content
+        _keep_least(echoes, radar.wall_echoes[group, np.uint64(walls)])
+        for spot in range(GROUP if contents & (SEEKER_HERE | HIDER_HERE) else 0):
+            kind = _KIND_SEEN[role, game.board[np.uint64(here + offsets[group, spot])]]
+            _keep_least(echoes, radar.echoes[group, spot, kind])
     nearest = np.int16(radar.silence)
     for ray in range(LANES):
         nearest = min(nearest, echoes[ray] if kind_of(echoes[ray]) == OPPONENT else np.int16(radar.silence))

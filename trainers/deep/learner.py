@@ -143,7 +143,8 @@ class Learner:
         fill({"stream": self.stream, "predictions": self.policy.stream}, saved)
         replay = under("replay", saved)
         if replay and len(replay["actor_states"]) == len(self.states):  # Its rings belong to that many players.
-            fill(self.replay.arrays() | {"actor_states": self.states}, replay)
+            fill({"actor_states": self.states}, replay)
+            self.replay.restore(replay)
         adam = self.optimizer.state_dict()
         for number, parameter in enumerate(self.online.parameters()):
             if moments := under(f"adam/{number}", saved):

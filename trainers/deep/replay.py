@@ -11,7 +11,7 @@ import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import uniform
-from pentathlon.trainers.checkpoint import Arrays
+from pentathlon.trainers.checkpoint import Arrays, fitted
 from pentathlon.trainers.deep.settings import DRQNSettings
 from pentathlon.trainers.sum_tree import find, new_tree, priority, set_priority
 
@@ -177,6 +177,10 @@ class SequenceReplay:
 
     def arrays(self) -> Arrays:
         return self.rings._asdict()
+
+    def restore(self, saved: Arrays) -> None:
+        """It takes the saved arrays for its own: a copy would double the time and memory of a load."""
+        self.rings = Rings(**{name: fitted(name, saved, own) for name, own in self.arrays().items()})
 
     @property
     def ready(self) -> bool:
