@@ -8,6 +8,7 @@ from typing import Any
 from unittest import mock
 
 from pentathlon.extras import needs_extra
+from pentathlon.scripts.variables import variables
 
 with needs_extra("ray"):
     import ray
@@ -22,7 +23,7 @@ LOOPBACK = "127.0.0.1"
 def _loopback_only() -> Iterator[None]:
     """Or else Ray swaps a loopback address for the machine's public one, which it finds by routing to 8.8.8.8."""
     with (
-        mock.patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
+        variables({ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
     ):
         yield
@@ -37,7 +38,7 @@ def loopback_cluster(nodes: int = 1, cpus: int | None = None) -> Iterator[Cluste
     """
     with (
         _loopback_only(),
-        mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"),
+        variables({"RAY_USAGE_STATS_ENABLED": "0"}),
         mock.patch.object(Node, "start_api_server"),
         contextlib.ExitStack() as cleanup,
     ):

@@ -11,12 +11,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
-from unittest import mock
 
 import loky
 import threadpoolctl
 
 from pentathlon.options import whole_number
+from pentathlon.scripts.variables import variables
 
 T = TypeVar("T")
 ATTEMPTS = 3
@@ -49,7 +49,7 @@ def attempt(task: Callable[[], T]) -> T | Failure:
 def _on_one_thread(task: Callable[[], T]) -> T | Failure:
     """Sums then come out the same wherever the task runs."""
     with contextlib.ExitStack() as restore:
-        restore.enter_context(mock.patch.dict(os.environ, _ONE_THREAD))  # For libraries that the task loads.
+        restore.enter_context(variables(_ONE_THREAD))  # For libraries that the task loads.
         if torch := sys.modules.get("torch"):
             restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)

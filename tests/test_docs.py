@@ -19,6 +19,7 @@ SHORTER = {
     "tune": "--seconds 0.2 --trials 1 --episodes 5 --jobs 1",
     "watch": "--steps 2",
     "bench": "--quick --only machines=2",
+    "bench speed": "--quick --only what=thompson",
 }
 
 
@@ -50,7 +51,7 @@ def test_the_commands_run_on_a_short_budget(page, command, monkeypatch):
             subprocess.run(["make", "--dry-run", verb], cwd=ROOT, check=True)
         else:
             assert program.endswith("pentathlon")
-            command(f"{verb} {shlex.join(rest)} {SHORTER.get(verb, '')}")
+            command(f"{verb} {shlex.join(rest)} {SHORTER.get(shlex.join([verb, *rest]), SHORTER.get(verb, ''))}")
 
 
 @over(PAGES)

@@ -78,7 +78,8 @@ def _read_archive(archive: zipfile.ZipFile, most_bytes: int) -> tuple[dict[str, 
         raise CheckpointError(f"is not a Pentathlon checkpoint: it has no {_MANIFEST} with a format")
     if manifest["format"] > FORMAT:
         raise CheckpointError(f"has the newer format {manifest['format']}: upgrade Pentathlon to open it")
-    return manifest, {name: _read_array(archive, archive.getinfo(f"{name}.npy")) for name in manifest["arrays"]}
+    names = dict.fromkeys(manifest["arrays"])
+    return manifest, {name: _read_array(archive, archive.getinfo(f"{name}.npy")) for name in names}
 
 
 def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:

@@ -125,7 +125,7 @@ class Rollout(ABC):
         self.returns[self.ended], self.lengths[self.ended] = 0, 0
 
     def _require_finite(self, observations: Array, largest_reward: float = 0.0) -> None:
-        if not largest_reward <= _LARGEST_REWARD:
+        if not float(largest_reward) <= _LARGEST_REWARD:  # As a float32, the limit would be infinite.
             raise ValueError(f"the environment returned a reward that is NaN, infinite or beyond ±{_LARGEST_REWARD:g}")
         if not self._finite(observations):
             raise ValueError("the environment returned an observation that is NaN or infinite")
@@ -136,17 +136,16 @@ class _SingleRollout(Rollout):
         super().__init__(task)
         self.last.valid[:] = True
         self._first_action = int(task.action_space.start)
-        shape = (1, *(task.observation_space.shape or ()))
-        self._seen, self._reached = self.observations.reshape(shape), self.last.reached.reshape(shape)
+        self._shape = (1, *(task.observation_space.shape or ()))
 
     def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._seen[0] = self.env.reset(seed=seed, options=options)[0]
+        self.observations.reshape(self._shape)[0] = self.env.reset(seed=seed, options=options)[0]
         self._require_finite(self.observations)
 
     def step(self) -> int:
         last = self.last
         action = last.actions.item() + self._first_action
-        self._reached[0], reward, terminated, truncated, self._info = self.env.step(action)
+        last.reached.reshape(self._shape)[0], reward, terminated, truncated, self._info = self.env.step(action)
         last.rewards[0, 0] = reward = float(reward)
         self._require_finite(last.reached, abs(reward))
         last.terminated[0, 0], last.truncated[0, 0] = terminated, truncated

@@ -26,7 +26,7 @@ def _lattice(size: int, sources: tuple[int, ...]) -> pygame.Surface:
         )
     for agent in sources:
         pygame.draw.aacircle(
-            lattice, SOURCE, ((agent % size + 0.17) * cell, (agent // size + 0.17) * cell), max(2, max(2, 0.08 * cell))
+            lattice, SOURCE, ((agent % size + 0.17) * cell, (agent // size + 0.17) * cell), max(2, 0.08 * cell)
         )
     return lattice
 

@@ -1,6 +1,7 @@
 """The runs of the hide-and-seek study."""
 
 import copy
+import functools
 import time
 from pathlib import Path
 from typing import Any
@@ -13,22 +14,18 @@ from pentathlon.scripts.plots import read_progress
 from pentathlon.scripts.studies.entrants import Maker, train
 from pentathlon.scripts.studies.runner import Row
 from pentathlon.scripts.timing import TimedTraining
-from pentathlon.trainers import RandomAgent, SaveEvery, StopAfter, Trainer, evaluate
+from pentathlon.trainers import RandomAgent, SaveEvery, StopAfter, evaluate
 from pentathlon.trainers.catalogue import trainer_class
 from pentathlon.trainers.evaluation import Evaluation
 
 GAME, SEEKER, ROLES = "HideAndSeek-v0", "Seeker-v0", ("seeker", "hider")
 
 
-def _new_model(algo: str, env_id: str, **arguments: Any) -> Any:
-    return trainer_class(algo)(env=env_id, **arguments)
-
-
 def race(seed: int, algo: str, opponent: str, marks: list[float], episodes: int) -> Row:
     """Train a seeker, and evaluate it each time that its processor time passes a mark."""
-    arguments = {"env_kwargs": {"opponent": opponent}, "seed": seed}
-    _new_model(algo, SEEKER, **arguments).learn(4096)  # So that loading code is on no one's clock.
-    model: Trainer[Any] = _new_model(algo, SEEKER, **arguments)
+    new_model = functools.partial(trainer_class(algo), env=SEEKER, env_kwargs={"opponent": opponent}, seed=seed)
+    new_model().learn(4096)  # So that loading code is on no one's clock.
+    model = new_model()
     timed = TimedTraining(model)
     curve: dict[str, list[float]] = {}
     for mark in marks:
@@ -50,12 +47,8 @@ def race_entrant(make: Maker, seed: int, opponent: str, marks: list[int], episod
             began = time.process_time()
         if step in marks:
             seconds = time.process_time() - began
-            _extend(
-                curve,
-                seconds,
-                step,
-                evaluate(model, SEEKER, episodes, seed=seed, deterministic=False, env_kwargs=options),
-            )
+            result = evaluate(model, SEEKER, episodes, seed=seed, deterministic=False, env_kwargs=options)
+            _extend(curve, seconds, step, result)
             began = time.process_time() - seconds
 
     train(make, gymnasium.make(SEEKER, **options), seed, marks[-1], judge)  # type: ignore[arg-type]
@@ -70,7 +63,7 @@ def _extend(curve: dict[str, list[float]], seconds: float, steps: int, result: E
 
 def cross_play(seed: int, steps: int, boards: int, options: Row, folder: Path) -> Row:
     """Train by self-play, then have every seeker meet every hider on new boards."""
-    model = _new_model("self-play", GAME, env_kwargs=options, seed=seed)
+    model: Any = trainer_class("self-play")(GAME, env_kwargs=options, seed=seed)
     timed, chance = TimedTraining(model), RandomAgent(GAME, env_kwargs=options, seed=seed)
     players: dict[str, dict[str, Any]] = {
         "random": {role: chance.policy(role) for role in ROLES},
@@ -92,11 +85,12 @@ def cross_play(seed: int, steps: int, boards: int, options: Row, folder: Path) -
 
 def original(seed: int, episodes: int, folder: Path) -> Row:
     """The original's recipe. It takes hours, so it resumes from its own checkpoints."""
-    path, logging = folder / "model.zip", {"log_dir": folder, "log_every": 1000}
+    path = folder / "model.zip"
+    logging: Row = {"log_dir": folder, "log_every": 1000}
     if path.exists():
         model = trainer_class("self-play").load(path, **logging)
     else:
-        model = _new_model("self-play", GAME, preset="original", seed=seed, **logging)
+        model = trainer_class("self-play")(GAME, preset="original", seed=seed, **logging)
         model.save(path)
     model.learn(UNLIMITED, [StopAfter(episodes=episodes), SaveEvery(path, 50_000)])
     model.save(path)

@@ -55,8 +55,8 @@ def publish(name: str, results: Results, labels: list[Row], docs: Path) -> None:
     path, order = docs / "results" / f"{name}.json.gz", [cell.labels for cell in study(name).cells(quick=False)]
     earlier = read_results(path) if path.exists() else Results([], [], [])
     kept = [row for row in earlier.rows if not any(one.items() <= row.items() for one in labels)]
-    rows = [row for one in order for row in kept + results.rows if one.items() <= row.items()]
-    machines = [one for one in earlier.machines if len(rows) > len(results.rows) and one not in results.machines]
+    rows = sorted(kept + results.rows, key=lambda row: [not one.items() <= row.items() for one in order])
+    machines = [one for one in earlier.machines if kept and one not in results.machines]
     write_results(path, Results(rows, [], machines + results.machines))
     draw_plots(name, rows, docs / "img")
     tables = tables_of(name, rows)

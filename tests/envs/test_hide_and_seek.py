@@ -55,7 +55,13 @@ def rewards_of(env, seeker, hider):
 
 
 @pytest.mark.parametrize(
-    ("boards", "options"), [(1000, {}), (500, CROWD), pytest.param(100_000, {}, marks=pytest.mark.slow)]
+    ("boards", "options"),
+    [
+        (1000, {}),
+        (500, CROWD),
+        pytest.param(100_000, {}, marks=pytest.mark.slow),
+        pytest.param(30, {"size": 80, "radar_range": 64}, marks=pytest.mark.slow),
+    ],
 )
 def test_random_boards_are_connected_and_their_radars_equal_the_geometric_model(boards, options):
     batch = make_batch(GAME, boards, **options)

@@ -9,7 +9,7 @@ import pytest
 from pettingzoo.utils import BaseParallelWrapper
 
 from pentathlon.registry import GAMES
-from pentathlon.trainers import DRQN, load
+from pentathlon.trainers import DRQN, RandomAgent, load
 from pentathlon.trainers.catalogue import trainer_class
 from tests.support import make, make_game, options
 from tests.trainers.test_contract import BASELINES, CASES, SINGLE, over
@@ -110,3 +110,10 @@ def test_a_network_that_overflows_says_so_before_its_weights_are_spoilt():
     with pytest.raises(ValueError, match="reward_scale"):
         model.learn(200)
     assert_no_nan(model)
+
+
+def test_an_infinite_float32_reward_is_refused_and_finite_ones_are_not():
+    envs = gymnasium.make_vec("CartPole-v1", 2)
+    assert RandomAgent(envs).learn(100).episodes_trained > 0
+    with pytest.raises(ValueError, match="infinite"):
+        RandomAgent(gymnasium.wrappers.vector.TransformReward(envs, lambda rewards: rewards * np.inf)).learn(2)

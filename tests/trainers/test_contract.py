@@ -1,6 +1,7 @@
 """What every trainer promises. A new trainer must add a case here, or the first test fails."""
 
 import _thread
+import copy
 import csv
 import random
 import zipfile
@@ -103,6 +104,14 @@ def test_saving_loading_and_evaluating_in_between_change_nothing(case, tmp_path)
     half.get_env().reset(seed=99)
     assert_equal(stored(half.learn(case.steps), tmp_path / "m"), stored(whole, tmp_path / "m"))
     assert half.num_timesteps < half.steps_trained == whole.steps_trained
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+@over(SINGLE)
+def test_a_deep_copy_trains_on_as_the_original_does(case, wrapped, tmp_path):
+    model = case.new(Opaque(make(case.env_id)) if wrapped else None).learn(case.steps)
+    twin = copy.deepcopy(model)
+    assert_equal(*(stored(one.learn(case.steps), tmp_path / "m") for one in (twin, model)))
 
 
 @over(COMPILED)

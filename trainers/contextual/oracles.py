@@ -152,7 +152,8 @@ class NeuralNetwork(ScaledOracle):
     def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
         weights, momentum, power, updates = (self.arrays[name] for name in ("weights", "momentum", "power", "updates"))
         gradient = np.empty_like(weights)
-        layers, slopes = self._own_layers, self._layers(gradient)
+        layers = self._own_layers = self._layers(weights)  # Anew, as a copy of the model no longer shares their memory.
+        slopes = self._layers(gradient)
         for layer in layers if updates[0] == 0 else ():
             layer[:-1] = generator.normal(0, len(layer) ** -0.5, layer[:-1].shape)
         self._absorb(contexts)

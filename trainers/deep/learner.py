@@ -32,7 +32,7 @@ class Learner:
         self.actor = copy.deepcopy(policy) if self.settings.averaging else policy
         self.online = self.actor.network
         self._weights: list[torch.Tensor] = list(self.online.parameters())
-        self._averages = [weight.data for weight in policy.network.parameters()]
+        self._averages: list[torch.Tensor] = list(policy.network.parameters())
         self.updates = np.zeros(1, np.int64)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.optimizer = torch.optim.Adam(self.online.parameters(), self.settings.learning_rate, fused=True)

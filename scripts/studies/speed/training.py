@@ -1,7 +1,9 @@
 """Timed loops over each interface of a trainer, ours or a peer's."""
 
 import functools
+import shutil
 import tempfile
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -131,13 +133,14 @@ def predicting(learner: Ours | SB3, many: bool) -> Work:
 
 
 def storing(learner: Ours | SB3, loads: bool) -> Work:
-    model, folder = _trained(learner), tempfile.TemporaryDirectory()
-    learner.save(model, Path(folder.name, "model.zip"))
+    model, path = _trained(learner), Path(tempfile.mkdtemp(), "model.zip")
 
     def work() -> float:
-        (learner.load if loads else learner.save)(model, Path(folder.name, "model.zip"))
+        (learner.load if loads else learner.save)(model, path)
         return 1
 
+    weakref.finalize(work, shutil.rmtree, path.parent)
+    learner.save(model, path)
     return work
 
 
