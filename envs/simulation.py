@@ -55,6 +55,7 @@ class Simulation:
     """Some copies of a problem, each with its own state record and random stream."""
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES}
+    _display: "Display | None" = None  # Gymnasium 1.2 closes even a batch whose options were refused.
 
     def __init__(self, problem: str | type, copies: int, render_mode: str | None, options: Mapping[str, Any]) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
@@ -88,7 +89,6 @@ class Simulation:
         self.episodic = episodes(self.problem.rules)
         self._loops = loops(self.episodic)
         self._constants = self.problem.constants
-        self._display: Display | None = None
         self._info_views = {key: self._field(name) for key, name in self.problem.info.items()}
 
     @property
