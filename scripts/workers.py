@@ -50,9 +50,10 @@ def _on_one_thread(task: Callable[[], T]) -> T | Failure:
     """Sums then come out the same wherever the task runs."""
     with contextlib.ExitStack() as restore:
         restore.enter_context(variables(_ONE_THREAD))  # For libraries that the task loads.
-        if torch := sys.modules.get("torch"):
-            restore.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
+        if sys.modules.get("torch"):
+            from pentathlon.trainers.deep.cores import using_threads
+
+            restore.enter_context(using_threads(1))
         restore.enter_context(threadpoolctl.threadpool_limits(1))
         return attempt(task)
 

@@ -15,7 +15,19 @@ from tests.support import make, make_game, options
 from tests.trainers.test_contract import BASELINES, CASES, SINGLE, over
 
 ONE_EACH = list({case.algo: case for case in reversed(CASES + BASELINES[:1])}.values())
-JUST_SLOW = {"n_envs", "encoder", "lstm", "head", "width", "updates", "batch_size", "n_steps", "n_epochs", "window"}
+JUST_SLOW = {
+    "n_envs",
+    "encoder",
+    "lstm",
+    "head",
+    "width",
+    "updates",
+    "batch_size",
+    "n_steps",
+    "n_epochs",
+    "window",
+    "torch_threads",
+}
 """At their upper limits these are right, but take minutes."""
 
 

@@ -247,3 +247,14 @@ def test_a_foreign_environment_is_passed_again(case, tmp_path):
     with pytest.raises(ValueError, match="the model needs"):
         load(tmp_path / "m", env="CartPole-v1")
     assert load(tmp_path / "m", env=Opaque(make(case.env_id))).learn(10).steps_trained == 60
+
+
+@over([case for case in SINGLE + BASELINES if case.env_id == "Seeker-v0"])
+def test_a_network_works_on_one_thread_and_gives_the_others_back(case):
+    model, before, used = case.new(), torch.get_num_threads(), set()
+    torch.set_num_threads(2)
+    with torch.nn.modules.module.register_module_forward_hook(lambda *_: used.add(torch.get_num_threads())):
+        model.learn(case.steps).predict(model.observation_space.sample())
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (used, after) == ({1}, 2)

@@ -10,6 +10,7 @@ from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS, RAW_
 from pentathlon.envs.problem import Space
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import below, derive, new_stream, uniform, weighted
+from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.network import QNetwork
 from pentathlon.trainers.deep.settings import DRQNSettings
 from pentathlon.trainers.task import as_rows, flat_size
@@ -89,6 +90,7 @@ class QPolicy:
         if episode_start is not None:
             states[np.broadcast_to(np.asarray(episode_start, np.bool_), len(rows))] = 0
         epsilon = None if deterministic else self.settings.epsilon_predict
-        actions, states = self.act(self.inputs(rows, states), states, self.stream[0], epsilon)
+        with using_threads(self.settings.torch_threads):
+            actions, states = self.act(self.inputs(rows, states), states, self.stream[0], epsilon)
         actions += self.action_space.start
         return actions if batched else actions[0], states

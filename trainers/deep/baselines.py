@@ -16,6 +16,7 @@ from pentathlon.options import Options, option
 from pentathlon.streams import derive
 from pentathlon.trainers.base import Trainer
 from pentathlon.trainers.checkpoint import Arrays
+from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.learner import load_weights, weights
 from pentathlon.trainers.rollout import Rollout
 from pentathlon.trainers.task import as_rows
@@ -43,6 +44,7 @@ class PPOSettings(Options):
     reward_scale: float = option(1.0, "Multiplies every reward", 0, 1e12)
     width: int = option(64, "Of each dense layer, and of the LSTM", 1, 8192)
     layers: int = option(2, "Dense layers of the policy, and of the critic", 1, 16)
+    torch_threads: int = option(1, "PyTorch's threads; more help only large networks, on idle cores", 1, 1024)
 
 
 class _Reporting(VecEnvWrapper):
@@ -109,14 +111,16 @@ class PPO(Trainer[PPOSettings]):
 
     def _train(self, steps: int, episodes: int) -> int:
         rollout_steps = self.settings.n_steps * self.task.copies
-        self.sb3.learn(rollout_steps, reset_num_timesteps=False, log_interval=None)
+        with using_threads(self.settings.torch_threads):
+            self.sb3.learn(rollout_steps, reset_num_timesteps=False, log_interval=None)
         return rollout_steps
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, Any]:
         as_rows(observation, self.observation_space)
-        actions, state = self.sb3.predict(np.asarray(observation), state, episode_start, deterministic)
+        with using_threads(self.settings.torch_threads):
+            actions, state = self.sb3.predict(np.asarray(observation), state, episode_start, deterministic)
         return actions[()], state
 
     def _arrays(self, resumable: bool) -> Arrays:

@@ -9,6 +9,7 @@ from pentathlon.streams import derive
 from pentathlon.trainers.base import Trainer
 from pentathlon.trainers.checkpoint import Arrays, nest, under
 from pentathlon.trainers.deep.actor import QPolicy
+from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.learner import Learner
 from pentathlon.trainers.deep.settings import ORIGINAL, DRQNSettings
 from pentathlon.trainers.rollout import Transitions
@@ -50,6 +51,10 @@ class RoleTrainer(Trainer[S]):
         return part.reshape(-1, array.shape[2])[:, : flat_size(self.task.role_spaces[role][0])]
 
     def _train(self, steps: int, episodes: int) -> int:
+        with using_threads(self.settings.torch_threads):
+            return self._play_and_learn(steps, episodes)
+
+    def _play_and_learn(self, steps: int, episodes: int) -> int:
         rollout, ticks = self.rollout, self._ticks()
         taken = ended = 0
         while taken < steps and ended < episodes:

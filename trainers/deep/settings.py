@@ -12,6 +12,7 @@ class DRQNSettings(Options):
     policy: Literal["MlpLstmPolicy", "MlpPolicy"] = option("MlpLstmPolicy", "With memory, or without")
     n_envs: int = option(8, "Copies of the environment to play at once, when it is given by id", 1, 65_536)
     encode_radar: bool = option(False, "Encode a raw hide-and-seek radar, as the game's `encode` option does")
+    torch_threads: int = option(1, "PyTorch's threads; more help only large networks, on idle cores", 1, 1024)
 
     encoder: int = option(64, "Width of the dense layer before the LSTM; 0 for none", 0, 8192)
     lstm: int = option(64, "Width of the LSTM", 1, 8192)
