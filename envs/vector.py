@@ -1,6 +1,6 @@
 """Any `Problem` or `Game` as a native batch: a Gymnasium `VectorEnv` with one kernel call a step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium
@@ -69,7 +69,8 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         self._everyone = np.ones(len(self.states), np.bool_)
         self._ended = self.states["ended"]
         views = self._info_views | ({"alive": self._field("alive").view(np.bool_)} if self._agent_axis else {})
-        self._reported = [(place, name, f"_{name}", view) for place, (name, view) in enumerate(views.items())]
+        self._reported = list(views.values())
+        self._keys = [(place, name, f"_{name}") for place, name in enumerate(views)]
         fields = () if self._agent_axis else tuple(self.problem.info.values())  # A game's may be arrays themselves.
         self._column_types = [self.states.dtype[field] for field in fields]
         out, arrays = np.empty(self._flat_shape, self._dtype), self._arrays(np.empty(self._rows, _INT64))
@@ -151,19 +152,25 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         self._reset_all(self.states, self._constants, ended, out)
         return out, info if self.problem.one_step else info | self._info(self._everyone)
 
-    def _info(self, mask: Array, columns: tuple[Array, ...] = ()) -> Info:
+    def _info(self, mask: Array, columns: Sequence[Array] = ()) -> Info:
         """From the columns that a step has filled, or else from the states as they are now."""
         info = {}
-        for place, name, mask_name, view in self._reported:
-            info[name], info[mask_name] = columns[place] if columns else self._copy(view), mask.copy()
+        columns = columns or self._gathered()
+        for place, name, mask_name in self._keys:
+            info[name], info[mask_name] = columns[place], mask.copy()
         return info
 
-    def _copy(self, view: Array) -> Array:
+    def _gathered(self) -> Sequence[Array]:
         if len(self._shares) == 1:
-            return view.copy()
-        copied = np.empty(view.shape, view.dtype)
-        on_each(lambda share: np.copyto(copied[share], view[share]), self._shares)
-        return copied
+            return [view.copy() for view in self._reported]
+        columns = [np.empty(view.shape, view.dtype) for view in self._reported]
+
+        def gather(share: slice) -> None:
+            for column, view in zip(columns, self._reported, strict=True):
+                column[share] = view[share]
+
+        on_each(gather, self._shares)
+        return columns
 
     def render(self) -> tuple[Array, ...] | None:
         """A picture of each copy. A window shows the first."""

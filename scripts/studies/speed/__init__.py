@@ -61,8 +61,8 @@ def cells(quick: bool) -> list[Cell]:
     made = []
     for race in all_races():
         labels = {"part": race.part, "what": race.ours.name, "interface": race.interface}
-        rounds, seconds = (5, 0.15) if race.part in ("headline", "start-up") else (5, 0.03)
-        timing = {"rounds": 1 if quick else rounds, "seconds": 0 if quick else seconds, "weigh": not quick}
+        seconds = 1 if race.part == "headline" else 0.03  # A step of the largest batch takes 20 ms.
+        timing = {"rounds": 1 if quick else 5, "seconds": 0 if quick else seconds, "weigh": not quick}
         if _is_installed(race.ours) and not (quick and race.ours.name.endswith("large")):
             made.append(Cell(labels, partial(run, race), [0], timing, alone=True, resumes=False))
     return made
