@@ -5,13 +5,10 @@ import functools
 import itertools
 import os
 from collections.abc import Callable
-from typing import Any
 
-import numpy as np
-
-MAX_THREADS = 256
-LEAST_VALUES = 2**16
-"""Of observations, for each thread. With fewer, waking the thread takes longer than its work."""
+MAX_THREADS, SHARES_EACH = 256, 16
+LEAST_VALUES = 2**17
+"""Of observations, in a share. With fewer, handing it out takes longer than its work."""
 
 
 @functools.cache
@@ -21,21 +18,20 @@ def _pool(process: int) -> concurrent.futures.ThreadPoolExecutor:
 
 
 def shares(rows: int, values: int, threads: int) -> list[slice]:
-    count = max(1, min(threads, rows, values // LEAST_VALUES))
+    """Several for each thread, so that a slow one holds no other up, and a share fits in the processor's cache."""
+    count = max(1, min(SHARES_EACH * threads, rows, values // LEAST_VALUES)) if threads > 1 else 1
     return [slice(*ends) for ends in itertools.pairwise(rows * part // count for part in range(count + 1))]
 
 
-def rows_of(argument: Any, share: slice) -> Any:
-    """Arrays, alone or in a tuple, have a row for each copy. Anything else is the same for all."""
-    if isinstance(argument, tuple):
-        return tuple(array[share] for array in argument)
-    return argument[share] if isinstance(argument, np.ndarray) else argument
+def summed(work: Callable[[slice], int | None], parts: list[slice], threads: int) -> int:
+    """The calling thread and its helpers each take the next part, until none is left."""
+    waiting = iter(parts)
 
+    def take_parts() -> int:
+        return sum(work(share) or 0 for share in waiting)
 
-def on_each(work: Callable[[slice], Any], parts: list[slice]) -> list[Any]:
-    """The calling thread does the first part itself."""
-    others = [_pool(os.getpid()).submit(work, share) for share in parts[1:]]
+    helpers = [_pool(os.getpid()).submit(take_parts) for _ in range(min(threads, len(parts)) - 1)]
     try:
-        return [work(parts[0]), *(other.result() for other in others)]
+        return take_parts() + sum(helper.result() for helper in helpers)
     finally:
-        concurrent.futures.wait(others)
+        concurrent.futures.wait(helpers)

@@ -1,6 +1,6 @@
 """Any `Problem` or `Game` as a native batch: a Gymnasium `VectorEnv` with one kernel call a step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -13,7 +13,7 @@ from pentathlon.envs.actions import checked_actions
 from pentathlon.envs.loops import NO_LIMIT, REFUSED, loops, out_of_range
 from pentathlon.envs.problem import Game
 from pentathlon.envs.simulation import Simulation
-from pentathlon.envs.threads import MAX_THREADS, on_each, rows_of, shares
+from pentathlon.envs.threads import MAX_THREADS, shares, summed
 from pentathlon.kernel import Array
 from pentathlon.options import unknown, whole_number
 from pentathlon.registry import GAMES, PROBLEMS
@@ -77,17 +77,6 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         self._step_all = self._bind(loops(self.episodic, fields).step_all, 0, 0, arrays, out, self._columns())
         self._reset_all = self._bind(self._loops.reset_all, self._everyone, out)
         self._shares = shares(len(self.states), out.size, self.threads)
-        if len(self._shares) > 1:
-            self._step_all, self._reset_all = self._threaded(self._step_all), self._threaded(self._reset_all)
-
-    def _threaded(self, loop: Callable[..., int | None]) -> Any:
-        def run(states: Array, constants: Any, *rest: Any) -> int:
-            def part(share: slice) -> int:
-                return loop(states[share], constants, *(rows_of(argument, share) for argument in rest)) or 0
-
-            return sum(on_each(part, self._shares))
-
-        return run
 
     def _arrays(self, actions: Array) -> tuple[Array, Array, Array, Array]:
         rows = self._rows
@@ -117,8 +106,6 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         before_step = self.problem.before_step
         if actions.dtype is not _INT64 or actions.shape != self._rows or before_step is not None:
             actions = checked_actions(actions, self._rows, self._n_actions)
-        elif len(self._shares) > 1 and out_of_range(actions, self._n_actions):  # Before any thread changes a state.
-            checked_actions(actions, self._rows, self._n_actions)
         self._require_reset()
         mode = self.autoreset_mode
         if mode is _DISABLED and self._ended.any():
@@ -126,8 +113,12 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         if before_step is not None:
             before_step(self.states)
 
-        arrays, out, columns = self._arrays(actions), np.empty(self._flat_shape, self._dtype), self._columns()
-        ended = self._step_all(self.states, self._constants, self._n_actions, self.step_limit, arrays, out, columns)
+        arrays, out = self._arrays(actions), np.empty(self._flat_shape, self._dtype)
+        if len(self._shares) == 1:
+            columns = self._columns()
+            ended = self._step_all(self.states, self._constants, self._n_actions, self.step_limit, arrays, out, columns)
+        else:
+            ended, columns = self._step_in_threads(arrays, out)
         if ended == REFUSED:
             checked_actions(actions, self._rows, self._n_actions)
         if ended and mode is _SAME_STEP:
@@ -140,6 +131,22 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
             self.render()
         return out.reshape(self._shape), arrays[1], arrays[2], arrays[3], info
 
+    def _step_in_threads(self, arrays: tuple[Array, ...], out: Array) -> tuple[int, tuple[Array, ...]]:
+        if out_of_range(arrays[0], self._n_actions):  # Before any thread changes a state.
+            return REFUSED, ()
+        columns = tuple(np.empty(view.shape, view.dtype) for view in self._reported)
+        in_kernel = len(self._column_types)
+
+        def step_share(share: slice) -> int:
+            own, filled = (tuple(array[share] for array in group) for group in (arrays, columns[:in_kernel]))
+            limits = self._n_actions, self.step_limit
+            ended: int = self._step_all(self.states[share], self._constants, *limits, own, out[share], filled)
+            for column, view in zip(columns[in_kernel:], self._reported[in_kernel:], strict=True):
+                column[share] = view[share]
+            return ended
+
+        return summed(step_share, self._shares, self.threads), columns
+
     def _reset_ended(self, last: Array, columns: tuple[Array, ...], everyone: bool) -> tuple[Array, Info]:
         ended = (self._everyone if everyone else self._ended).copy()
         info = {
@@ -149,28 +156,23 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
             "_final_info": ended.copy(),
         }
         out = np.empty_like(last) if everyone else last.copy()
-        self._reset_all(self.states, self._constants, ended, out)
+        if len(self._shares) == 1:
+            self._reset_all(self.states, self._constants, ended, out)
+        else:
+            summed(
+                lambda share: self._reset_all(self.states[share], self._constants, ended[share], out[share]),
+                self._shares,
+                self.threads,
+            )
         return out, info if self.problem.one_step else info | self._info(self._everyone)
 
     def _info(self, mask: Array, columns: Sequence[Array] = ()) -> Info:
         """From the columns that a step has filled, or else from the states as they are now."""
         info = {}
-        columns = columns or self._gathered()
+        columns = columns or [view.copy() for view in self._reported]
         for place, name, mask_name in self._keys:
             info[name], info[mask_name] = columns[place], mask.copy()
         return info
-
-    def _gathered(self) -> Sequence[Array]:
-        if len(self._shares) == 1:
-            return [view.copy() for view in self._reported]
-        columns = [np.empty(view.shape, view.dtype) for view in self._reported]
-
-        def gather(share: slice) -> None:
-            for column, view in zip(columns, self._reported, strict=True):
-                column[share] = view[share]
-
-        on_each(gather, self._shares)
-        return columns
 
     def render(self) -> tuple[Array, ...] | None:
         """A picture of each copy. A window shows the first."""

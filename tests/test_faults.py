@@ -90,7 +90,7 @@ def test_eight_processes_compile_at_once(tmp_path):
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_fork_after_stepping_goes_on_as_its_parent_does(threads):
-    batch = make_batch("HideAndSeek-v0", 1000, threads=threads)
+    batch = make_batch("HideAndSeek-v0", 2000, threads=threads)
     batch.reset(seed=0)
     batch.step(actions := batch.action_space.sample())
     reading, writing = os.pipe()

@@ -18,7 +18,7 @@ def _share_even_small_batches(monkeypatch):
 @pytest.mark.parametrize("env_id", PROBLEM_IDS + GAME_IDS)
 def test_threads_change_no_result(env_id, mode):
     one, three = (make_batch(env_id, 7, autoreset_mode=mode, threads=count, **options(env_id)) for count in (1, 3))
-    assert [share.stop for share in three._shares] == [2, 4, 7]
+    assert (len(one._shares), len(three._shares)) == (1, 7)
     assert_equal(three.reset(seed=0), one.reset(seed=0))
     three = copy.deepcopy(three)
     for actions in draws(one.action_space, 130):
