@@ -71,7 +71,8 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         views = self._info_views | ({"alive": self._field("alive").view(np.bool_)} if self._agent_axis else {})
         self._reported = list(views.values())
         self._keys = [(place, name, f"_{name}") for place, name in enumerate(views)]
-        fields = () if self._agent_axis else tuple(self.problem.info.values())  # A game's may be arrays themselves.
+        are_numbers = all(view.ndim == 1 for view in self._reported)  # The kernel reports no arrays, such as a game's.
+        fields = tuple(self.problem.info.values()) if are_numbers else ()
         self._column_types = [self.states.dtype[field] for field in fields]
         out, arrays = np.empty(self._flat_shape, self._dtype), self._arrays(np.empty(self._rows, _INT64))
         self._step_all = self._bind(loops(self.episodic, fields).step_all, 0, 0, arrays, out, self._columns())
