@@ -1,9 +1,11 @@
 import os
 import shlex
+import signal
 from pathlib import Path
 
 import pytest
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore Ctrl-C, which we test.
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[threads] = "1"  # The tests run side by side, one a core.
