@@ -68,6 +68,9 @@ class Problem:
     encoding: dict[str, Any] | None = None
     """JSON for how observations were derived from data. A model hands it back as the option `encoding`."""
 
+    sampling_unit: str | None = None
+    """In a one-step problem that redraws a fixed sample, such as a table's rows: the field that numbers them."""
+
     before_step: Callable[[Array], None] | None = None
     """Python to run on all the state records before each step. It rules out the compiled loops."""
     memory: Any = None
@@ -79,6 +82,13 @@ class Problem:
     def parse_reset_options(self, options: Mapping[str, Any]) -> Callable[[Record], None] | None:
         """Check the `options` of a reset, and return what they do to a state that was just reset."""
         return None
+
+    def check_states(self, states: Array) -> None:
+        """Raise ValueError for state records, read from a file, on which the kernels would index out of bounds."""
+
+    @classmethod
+    def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
+        """Change in place the `options`, `encoding` and `layout` of an older checkpoint, so that they mean the same."""
 
     def draw(self, state: Record) -> "pygame.Surface":
         """A picture of one copy. Import pygame inside, so that only rendering pays for it."""

@@ -20,7 +20,6 @@ from pentathlon.scripts.flags import config_of, split_flags
 from pentathlon.scripts.machine import describe_machine
 from pentathlon.scripts.plots import read_progress, run_figure, save_figure
 from pentathlon.trainers import Callback, StopAfter, Trainer, load
-from pentathlon.trainers.bandits.arms import BanditTrainer
 from pentathlon.trainers.catalogue import trainer_class
 from pentathlon.trainers.contextual.base import ContextualTrainer
 from pentathlon.trainers.logger import columns_of
@@ -159,9 +158,6 @@ def _logging(plan: Plan, folder: Path, logs: Collection[str]) -> dict[str, Any]:
 def start(plan: Plan, folder: Path, preset: str | None = None, logs: Collection[str] = ()) -> Trainer[Any]:
     trainer, logging = trainer_class(plan.algo), _logging(plan, folder, logs)
     trainer.Settings.check_names(plan.settings)
-    if plan.steps == UNLIMITED and hasattr(trainer.Settings, "horizon"):  # A schedule must not stretch for ever.
-        pulls = plan.episodes if issubclass(trainer, BanditTrainer) else None
-        plan = dataclasses.replace(plan, settings={"horizon": pulls or defaults_for(plan.id).steps} | plan.settings)
     return trainer(env=plan.id, seed=plan.seed, preset=preset, env_kwargs=plan.options, **logging, **plan.settings)
 
 

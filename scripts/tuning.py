@@ -51,10 +51,6 @@ class Search:
         # Runs and studies have small seeds, so the derived ones of tuning never meet them.
         seed = derive(self.seed, "tuning", number)
         trainer = trainer_class(self.algo)
-        if hasattr(trainer.Settings, "horizon") and "horizon" not in self.fixed:  # Not just the first stage's length.
-            settings = settings | {
-                "horizon": defaults_for(self.env_id).steps if self.steps == UNLIMITED else self.steps
-            }
         return trainer(env=self.env_id, env_kwargs=self.options, seed=seed, **settings, **self.fixed)
 
     def score(self, settings: Settings) -> float:

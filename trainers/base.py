@@ -13,10 +13,11 @@ import numpy as np
 
 import pentathlon
 from pentathlon.envs.loops import NO_LIMIT
-from pentathlon.envs.simulation import State
+from pentathlon.envs.simulation import State, problem_class
 from pentathlon.files import PathLike
 from pentathlon.interrupts import deferred_interrupt
 from pentathlon.options import Options, unknown, whole_number
+from pentathlon.registry import GAMES, PROBLEMS
 from pentathlon.streams import checked_seed, derive
 from pentathlon.trainers import checkpoint
 from pentathlon.trainers.callbacks import Callback, LogProgress, ProgressBar, as_callbacks
@@ -123,6 +124,10 @@ class Trainer(ABC, Generic[S]):
     def _restore(self, saved: Arrays) -> None:
         fill(self._arrays(resumable=True), saved)
 
+    @classmethod
+    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+        """Change in place the settings and the model's arrays of an older checkpoint into today's."""
+
     def _abandon_episodes(self) -> None:
         """Forget the episodes under way: the environment is about to be reset."""
 
@@ -219,6 +224,10 @@ class Trainer(ABC, Generic[S]):
             state, position = self._paused_at
             records = np.zeros_like(native.states)
             fill({"state": records, **self.rollout.position()}, {"state": state.records, **position})
+            try:
+                native.problem.check_states(records)
+            except ValueError as error:
+                raise CheckpointError(f"the checkpoint's environment state is damaged: {error}") from None
             native.set_state(State(records, native.problem.layout, state.memory))
         elif restart_foreign or not self._under_way:
             self._abandon_episodes()
@@ -273,6 +282,11 @@ class Trainer(ABC, Generic[S]):
         try:
             if missing := [name for name in manifest["custom"] if name not in changes]:
                 raise ValueError(f"the checkpoint cannot hold {missing[0]}: pass {missing[0]}= to load")
+            recipe, learned = manifest["task"]["recipe"], under("model", arrays)
+            if manifest["format"] < checkpoint.FORMAT:
+                cls._upgrade(manifest["format"], manifest["settings"], learned)
+                if entry := (PROBLEMS | GAMES).get(recipe["id"]):
+                    problem_class(entry).upgrade(manifest["format"], recipe)
             saved = task = Task.from_checkpoint(manifest["task"], under("spaces", arrays))
             if env is not None:
                 task = Task.of(make_env(env, saved.copies, **saved.encoding_option()) if isinstance(env, str) else env)
@@ -283,7 +297,7 @@ class Trainer(ABC, Generic[S]):
             model = cls(env=task, **{"seed": manifest["seed"], **settings, **preset, **changes})
             for name in _COUNTERS:
                 setattr(model, name, type(getattr(model, name))(manifest["counters"][name.lstrip("_")]))
-            model._restore(under("model", arrays))
+            model._restore(learned)
             position = under("environment", arrays)
             if position and (task.recipe, task.copies) == (saved.recipe, saved.copies):
                 model._paused_at = State(position.pop("state")), position

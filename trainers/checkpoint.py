@@ -14,7 +14,7 @@ from isal import isal_zlib
 from pentathlon.files import PathLike, replacing
 from pentathlon.kernel import Array
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 16 * 2**30
 _MANIFEST = "model.json"
 _DEFLATE_RATIO = 1032  # The most that DEFLATE can compress.

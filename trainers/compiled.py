@@ -185,14 +185,14 @@ class KernelTrainer(Trainer[S]):
         """The agent's own random stream in training."""
         return self._streams["agent"]
 
+    @property
+    def prediction_stream(self) -> Array:
+        """The random stream that `predict` draws from."""
+        return self._streams["prediction"]
+
     def _rule(self) -> tuple[Any, ...]:
         """The settings as kernels read them, in `memory.rule`."""
         return ()
-
-    def _prepare(self, total_timesteps: int) -> None:
-        if total_timesteps and getattr(self.settings, "horizon", 0) is None:
-            self._amend(horizon=total_timesteps)
-            self.memory = self.memory._replace(rule=self._rule())
 
     def _train(self, steps: int, episodes: int) -> int:
         return self.run(self.rollout, self.memory, steps, episodes)

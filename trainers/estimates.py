@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from pentathlon.kernel import Array
+
 if TYPE_CHECKING:
     import pandas as pd
 
-RESAMPLES = 2000
-_MOST_TO_RESAMPLE = 20_000
+_IMAGINED = 2
 
 
 class Estimate(NamedTuple):
@@ -30,27 +31,34 @@ class Estimate(NamedTuple):
         return format(self)
 
 
-def estimate(samples: Any, over: Any = None) -> Estimate:
-    """The mean of `samples`, with a bootstrap interval; or the ratio of that to the mean of the paired `over`.
+def estimate(samples: Any, over: Any = None, within: tuple[float, float] | None = None) -> Estimate:
+    """The mean of independent samples, with Student's t interval.
 
-    The percentile interval is too narrow for a few seeds, so it is expanded as in Hesterberg (2015).
+    Args:
+        samples: One number for each seed, episode or row.
+        over: Paired with `samples`. The estimate is then the ratio of the two sums, with the delta method's error.
+        within: The least and the greatest value that a sample can have. The interval then allows for extremes that
+            a small sample may have missed, by imagining two samples at each (after Agresti and Coull, 1998).
     """
-    from scipy.special import ndtr, stdtrit
-
     top = np.asarray(samples, np.float64)
     bottom = np.ones_like(top) if over is None else np.asarray(over, np.float64)
-    count, mean = len(top), float(top.sum() / bottom.sum())
-    if count < 2:
+    mean = float(top.sum() / bottom.sum())
+    if len(top) < 2:
         return Estimate(mean, math.nan, math.nan)
-    reach = math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975)
-    if count > _MOST_TO_RESAMPLE:  # By now the bootstrap distribution is normal.
-        half = float(reach * (top - mean * bottom).std() / bottom.mean() / math.sqrt(count))
-        return Estimate(mean, mean - half, mean + half)
-    generator = np.random.default_rng(0)
-    draws = (generator.integers(count, size=(100, count)) for _ in range(RESAMPLES // 100))
-    means = np.concatenate([top[rows].sum(1) / (count if over is None else bottom[rows].sum(1)) for rows in draws])
-    low, high = np.quantile(means, ndtr([-reach, reach]))
-    return Estimate(mean, float(low), float(high))
+    if within is None:
+        return Estimate(mean, *_t_interval(top, bottom))
+    weights = np.full(2 * _IMAGINED, bottom.mean())
+    low, high = _t_interval(np.append(top, weights * np.repeat(within, _IMAGINED)), np.append(bottom, weights))
+    return Estimate(mean, max(min(low, mean), within[0]), min(max(high, mean), within[1]))
+
+
+def _t_interval(top: Array, bottom: Array) -> tuple[float, float]:
+    from scipy.special import stdtrit  # The quantile of Student's t, without the half second that scipy.stats takes.
+
+    ratio = top.sum() / bottom.sum()
+    error = (top - ratio * bottom).std(ddof=1) / math.sqrt(len(top)) / abs(bottom.mean())
+    half = stdtrit(len(top) - 1, 0.975) * error
+    return float(ratio - half), float(ratio + half)
 
 
 def paired_ratio(samples: "pd.Series[float]", over: "pd.Series[float]") -> Estimate:

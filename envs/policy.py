@@ -1,0 +1,46 @@
+"""What the suite asks of a model that plays: how it acts by default, and where its randomness comes from."""
+
+import contextlib
+import random
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from pentathlon.streams import derive
+
+
+def plays_deterministically(model: Any, deterministic: bool | None = None) -> bool:
+    """`deterministic` if it is given, or else the model's `best_when_greedy`, which is true where it has none."""
+    return bool(getattr(model, "best_when_greedy", True) if deterministic is None else deterministic)
+
+
+@contextlib.contextmanager
+def seeded(models: Iterable[Any], seed: int) -> Iterator[None]:
+    """Within the block, the models' random choices follow from `seed`. Afterwards every generator is as it was.
+
+    One of our models draws from its `prediction_stream`. Anyone else's is taken to draw from the global generators
+    of Python, NumPy or PyTorch, as those of Stable-Baselines3 do.
+    """
+    with contextlib.ExitStack() as restore:
+        streams = [getattr(model, "prediction_stream", None) for model in models]
+        for index, stream in enumerate(streams):
+            if stream is not None:
+                restore.callback(np.copyto, stream, stream.copy())
+                stream["rng"] = derive(seed, "prediction", index)
+        if any(stream is None for stream in streams):
+            _seed_global_generators(derive(seed, "prediction") % 2**32, restore)
+        yield
+
+
+def _seed_global_generators(seed: int, restore: contextlib.ExitStack) -> None:
+    restore.callback(random.setstate, random.getstate())
+    restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+        restore.enter_context(torch.random.fork_rng(devices=gpus))
+        for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu] for gpu in gpus)):
+            generator.manual_seed(seed)
