@@ -10,6 +10,7 @@ from typing import BinaryIO
 import platformdirs
 
 PathLike = str | os.PathLike[str]
+LOCK_FILE = ".lock"
 
 
 def cache_folder() -> Path:
@@ -30,6 +31,24 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make a folder if need be, and keep other commands out of it. The lock dies with its process.
+
+    Raises:
+        BlockingIOError: Another command holds the folder.
+    """
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / LOCK_FILE).acquire(blocking=False)
+    except filelock.Timeout:
+        raise BlockingIOError(f"{folder} is in use by another command: wait for that to end") from None
+    with held:
+        yield
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

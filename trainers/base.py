@@ -70,7 +70,7 @@ class Trainer(ABC, Generic[S]):
         task = None if isinstance(env, str) else env if isinstance(env, Task) else Task.of(env)
         env_id = env.rpartition(":")[2] if task is None else task.recipe["id"]
         defaults = self._tuned(env_id, task) if preset is None else self.preset(preset)
-        self.settings = self.Settings.from_mapping({**defaults, **settings})
+        self.settings = self.Settings.from_mapping(self._merge(defaults, settings))
         self.task = task or Task.of(self._make_env(env, dict(env_kwargs or {})))
         if self.plays_games not in (None, self.task.is_game):
             kind = "a multi-agent game" if self.plays_games else "a single-agent environment"
@@ -96,6 +96,11 @@ class Trainer(ABC, Generic[S]):
         if name not in cls.presets:
             raise unknown("preset", name, cls.presets)
         return cls.presets[name]
+
+    @classmethod
+    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that were passed, over the tuned defaults or a preset."""
+        return {**defaults, **settings}
 
     def _tuned(self, env_id: str | None, task: Task | None) -> dict[str, Any]:
         return TUNED.get((type(self).__name__, str(env_id)), {})
