@@ -18,16 +18,19 @@ from pentathlon.trainers.bandits.arms import (
 
 GAUSSIAN_CAUTION = 2.0
 """The Gaussian form must estimate each arm's noise too, so it explores this much more."""
+LEAST_AHEAD, AHEAD_PER_PULL = 500, 10
+"""With no horizon, it plans for this many more pulls, and so many for each pull that it has made."""
 
 
 @dataclass(frozen=True)
 class HorizonIndexSettings(BanditSettings):
-    horizon: int | None = option(None, "Pulls in all; by default the length of the first `learn`", 1, 10**18)
+    horizon: int | None = option(None, "Pulls in all, if they are known", 1, 10**18)
     exploration: float = option(0.25, "Scales the squared number of deviations added to each mean", 0)
 
 
 class Rule(NamedTuple):
     horizon: int
+    """0 if it is not known."""
     exploration: float
 
 
@@ -51,9 +54,9 @@ def beta_index(arm: Record, payout: float, squared: float) -> float:
 @kernel
 def choose(tally: Tally, stream: Record) -> int:
     totals, horizon = tally.totals[0], tally.rule.horizon
-    while horizon <= totals.pulls:  # Asked to go on past the horizon: assume as long again.
+    while 0 < horizon <= totals.pulls:  # Asked to go on past the horizon: assume as long again.
         horizon *= 2
-    remaining = horizon - totals.pulls - 1
+    remaining = horizon - totals.pulls - 1 if horizon else LEAST_AHEAD + AHEAD_PER_PULL * totals.pulls
     gaussian = totals.payouts_vary or not totals.low <= 0 <= totals.high
     for place in range(len(tally.arms)):
         arm = tally.arms[place]
@@ -74,4 +77,4 @@ class HorizonIndex(BanditTrainer[HorizonIndexSettings]):
     agent = bandit_agent(choose)
 
     def _rule(self) -> Rule:
-        return Rule(self.settings.horizon or 1, self.settings.exploration)
+        return Rule(self.settings.horizon or 0, self.settings.exploration)

@@ -32,6 +32,8 @@ from pentathlon.trainers.tabular.updates import (
 from pentathlon.trainers.task import Task, as_rows
 
 DECAY_SHARE = 0.9
+HALFWAY_VISITS = {"alpha": 300, "epsilon": 100}
+"""With no span and no horizon: the visits to a state after which its rate is halfway to the end."""
 MAX_TRAIL_MOVES = 2**28
 
 
@@ -66,11 +68,12 @@ class QLearning(KernelTrainer[QLearningSettings]):
         settings = self.settings
 
         def schedule(name: str) -> Schedule:
-            start = getattr(settings, name)
+            start, end, span = (getattr(settings, name + suffix) for suffix in ("", "_end", "_span"))
             if not settings.decays(name):
                 return Schedule(start, start, 0)
-            span = getattr(settings, f"{name}_span") or int(DECAY_SHARE * (settings.horizon or NO_LIMIT))
-            return Schedule(start, getattr(settings, f"{name}_end"), span)
+            if span is None and settings.horizon is None:
+                return Schedule(start, end, HALFWAY_VISITS[name], by_visits=True)
+            return Schedule(start, end, span or int(DECAY_SHARE * (settings.horizon or 0)))
 
         return Rule(
             gamma=settings.gamma,
@@ -132,7 +135,9 @@ class QLearning(KernelTrainer[QLearningSettings]):
 
     def statistics(self) -> dict[str, float]:
         rule, ticks = self.memory.rule, self.memory.counts[self.memory.rule.clock]
-        figures = {"states": self.n_states, "alpha": level(rule.alpha, ticks), "epsilon": level(rule.epsilon, ticks)}
+        visits = int(self.memory.counts[STEPS]) // max(self.n_states, 1)  # Of the average state.
+        figures = {"states": self.n_states, "alpha": level(rule.alpha, ticks, visits)}
+        figures["epsilon"] = level(rule.epsilon, ticks, visits)
         if "_hardening" in vars(self):
             progress = self._hardening.progress
             figures = {"rounds": int(progress["rounds"]), "deaths_replayed": int(progress["all_lessons"])} | figures
@@ -168,6 +173,8 @@ class QLearning(KernelTrainer[QLearningSettings]):
             "binning": self._binning_figures(),
         }
         if not resumable:  # A state whose values are all 0 acts as an unseen one does. Sorted keys pack best.
+            if self.memory.rule.epsilon.by_visits:
+                return arrays | {"keys": keys, "values": values, "visits": visits}
             kept = np.flatnonzero(values.any(axis=1))
             kept = kept[np.argsort(keys[kept])]
             return arrays | {"keys": keys[kept], "values": values[kept]}

@@ -10,13 +10,15 @@ from pentathlon.options import Options, option
 class QLearningSettings(Options):
     gamma: float = option(0.99, "Discount", 0, 1)
     alpha: float = option(0.5, "Step size at first", 0, 1)
-    alpha_end: float | None = option(0.01, "What it falls to, linearly; None keeps it constant", 0, 1)
-    alpha_span: int | None = option(None, "Ticks that this takes; by default 90% of the horizon", 1, 10**18)
+    alpha_end: float | None = option(0.01, "What the step size falls to; None keeps it constant", 0, 1)
+    alpha_span: int | None = option(None, "Make the step size fall linearly, over this many ticks", 1, 10**18)
     epsilon: float = option(1.0, "Chance of a random action at first", 0, 1)
-    epsilon_end: float | None = option(0.1, "What it falls to, linearly; None keeps it constant", 0, 1)
-    epsilon_span: int | None = option(None, "Ticks that this takes; by default 90% of the horizon", 1, 10**18)
+    epsilon_end: float | None = option(0.1, "What epsilon falls to; None keeps it constant", 0, 1)
+    epsilon_span: int | None = option(None, "Make epsilon fall linearly, over this many ticks", 1, 10**18)
     clock: Literal["steps", "episodes"] = option("steps", "What the ticks of the two spans count")
-    horizon: int | None = option(None, "Steps in all; by default the length of the first `learn`", 1, 10**18)
+    horizon: int | None = option(
+        None, "Steps in all, for spans of 90%. With neither, rates fall with each state's visits", 1, 10**18
+    )
     ties: Literal["random", "first"] = option("random", "Which of equally good actions to take in training")
 
     bins: int = option(10, "Equal bins along each axis of a Box, unless their widths are given", 1, 10**9)

@@ -23,6 +23,8 @@ class Schedule(NamedTuple):
     start: float
     end: float
     span: int
+    by_visits: bool = False
+    """Whether `span` is the visits to a state that take it halfway, in place of the ticks that take it all the way."""
 
 
 class Rule(NamedTuple):
@@ -52,7 +54,9 @@ class Memory(NamedTuple):
 
 
 @kernel
-def level(schedule: Schedule, ticks: int) -> float:
+def level(schedule: Schedule, ticks: int, visits: int) -> float:
+    if schedule.by_visits:
+        return schedule.end + (schedule.start - schedule.end) * schedule.span / (schedule.span + visits)
     if ticks >= schedule.span:
         return schedule.end
     return schedule.start + (schedule.end - schedule.start) * ticks / schedule.span
@@ -65,10 +69,8 @@ def row_of(memory: Memory, observation: Array) -> np.uint32:
 
 @kernel
 def _epsilon_greedy(memory: Memory, stream: Record, row: np.uint32) -> int:
-    values, epsilon = (
-        memory.table.rows[row].values,
-        level(memory.rule.epsilon, memory.counts[np.uint64(memory.rule.clock)]),
-    )
+    values, ticks = memory.table.rows[row].values, memory.counts[np.uint64(memory.rule.clock)]
+    epsilon = level(memory.rule.epsilon, ticks, memory.table.rows[row].visits)
     if epsilon > 0 and uniform(stream) < epsilon:
         return below(stream, len(values))
     return argmax(stream, values) if memory.rule.random_ties else best_action(memory.table, row)
@@ -92,7 +94,7 @@ def explore(memory: Memory, stream: Record, copy: int, observation: Array) -> in
 def sweep(memory: Memory, trail: Array, last: int, moves: int, future: float, terminated: bool) -> float:
     """Update the `moves` up to slot `last` of a trail, latest first. Returns the largest error met."""
     rule, table = memory.rule, memory.table
-    alpha, largest = level(rule.alpha, memory.counts[np.uint64(memory.rule.clock)]), 0.0
+    ticks, largest = memory.counts[np.uint64(rule.clock)], 0.0
     unblamed = terminated
     for back in range(moves):
         move = trail[last - back]  # A negative slot wraps round the ring.
@@ -101,7 +103,7 @@ def sweep(memory: Memory, trail: Array, last: int, moves: int, future: float, te
         unblamed &= not culprit
         reward = trail[last].reward if blamed else move.reward
         error = reward + rule.gamma * future - table.rows[move.row].values[move.action]
-        table.rows[move.row].values[move.action] += alpha * error
+        table.rows[move.row].values[move.action] += level(rule.alpha, ticks, table.rows[move.row].visits) * error
         future, largest = best_value(table, move.row), max(largest, abs(error))
     return largest
 
