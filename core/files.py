@@ -3,14 +3,14 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
 
 PathLike = str | os.PathLike[str]
-LOCK_FILE = ".lock"
+LOCK_FILE = ".pentathlon.lock"
 
 
 def cache_folder() -> Path:
@@ -48,7 +48,11 @@ def locked(folder: Path) -> Iterator[None]:
     except filelock.Timeout:
         raise BlockingIOError(f"{folder} is in use by another command: wait for that to end") from None
     with held:
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows refuses, and there filelock removes the file itself.
+                (folder / LOCK_FILE).unlink()
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

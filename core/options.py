@@ -50,6 +50,10 @@ class Options:
         """Refuse values that are valid apart but not together."""
 
     @classmethod
+    def names(cls) -> list[str]:
+        return list(_hints(cls))
+
+    @classmethod
     def check_names(cls, names: Iterable[str]) -> None:
         for name in names:
             if name not in _hints(cls):
@@ -63,8 +67,9 @@ class Options:
     @classmethod
     def parse(cls, name: str, text: str) -> Any:
         """An option's value from text as typed on a command line: the first reading that fits its type."""
-        kind, pieces = _hints(cls)[name], text.split(",")
-        for reading in (literal(text), text, [literal(piece) for piece in pieces], pieces):
+        kind, pieces = _hints(cls)[name], [piece.strip() for piece in text.split(",")]
+        whole = [] if isinstance(literal(text), str) else [literal(text)]
+        for reading in (*whole, [literal(piece) for piece in pieces], pieces, text):
             with contextlib.suppress(TypeError, OverflowError):
                 _convert(reading, kind, -math.inf, math.inf)
                 return reading
@@ -72,13 +77,18 @@ class Options:
 
     def to_json(self) -> tuple[dict[str, Any], list[str]]:
         """The values that JSON can hold, and the names of the others (a model, a DataFrame)."""
-        values, custom = {}, []
-        for name in _hints(type(self)):
-            try:
-                values[name] = _plain(getattr(self, name))
-            except TypeError:
-                custom.append(name)
-        return values, custom
+        return split_json({name: getattr(self, name) for name in _hints(type(self))})
+
+
+def split_json(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The values that JSON can hold, and the names of the others."""
+    plain, custom = {}, []
+    for name, value in values.items():
+        try:
+            plain[name] = _plain(value)
+        except TypeError:
+            custom.append(name)
+    return plain, custom
 
 
 _hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)

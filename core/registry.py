@@ -1,7 +1,12 @@
 """Registers a problem with Gymnasium, or a game with PettingZoo, behind the suite's adapters."""
 
+import contextlib
+import importlib
+
 import gymnasium
 import pettingzoo
+from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
+from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
 PROBLEMS: dict[str, str | type] = {}
 """Single-agent ids, each with its `Problem` class or the ``"module:Class"`` that names it."""
@@ -29,3 +34,24 @@ def register_game(env_id: str, game: str | type) -> None:
     GAMES[env_id] = game
     pettingzoo.register("parallel", env_id, "pentathlon.envs.parallel:GameEnv", kwargs={"problem": game})
     pettingzoo.register("aec", env_id, "pentathlon.envs.parallel:GameAECEnv", kwargs={"problem": game})
+
+
+def resolve_id(env_id: str) -> str:
+    """The registered form of an id, by the rules of `gymnasium.make` and `pettingzoo.make`.
+
+    A ``module:`` in front is imported and left out, and a missing version is the latest.
+    """
+    module, _, name = env_id.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    if name in gymnasium.registry:
+        return name
+    with contextlib.suppress(PettingZooRegistryError):
+        return pettingzoo.spec("parallel", name).id
+    namespace, stem, version = parse_env_id(name)
+    return get_env_id(namespace, stem, find_highest_version(namespace, stem) if version is None else version)
+
+
+def is_registered(env_id: object) -> bool:
+    """Whether Gymnasium or PettingZoo can make this id without importing a module that the id names."""
+    return env_id in gymnasium.registry or env_id in pettingzoo.parallel_registry

@@ -87,6 +87,16 @@ class Problem:
         """Raise ValueError for state records, read from a file, on which the kernels would index out of bounds."""
 
     @classmethod
+    def evaluation_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """The options under which to judge a model that was trained with `options`, such as a table's test rows."""
+        return options
+
+    @classmethod
+    def tuning_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """The options under which a search trains its trials, so that it never sees what is held out for judging."""
+        return options
+
+    @classmethod
     def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
         """Change in place the `options`, `encoding` and `layout` of an older checkpoint, so that they mean the same."""
 

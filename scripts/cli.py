@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import io
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,14 +13,17 @@ import gymnasium
 import typer
 from typer import Argument, Context, Option
 
+from pentathlon.files import locked
 from pentathlon.options import literal
+from pentathlon.registry import resolve_id
 from pentathlon.scripts.defaults import MAX_STEPS, UNLIMITED, defaults_for
+from pentathlon.scripts.folders import default_folder, new_folder, quoted, require_new
 from pentathlon.scripts.studies import STUDIES
 
 app = typer.Typer(help="Five reinforcement-learning problems.", add_completion=False, pretty_exceptions_enable=False)
 _EXTRA_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
-Id = Annotated[str, Argument(metavar="ID", help="An id from `pentathlon list`, or any Gymnasium id")]
+Id = Annotated[str, Argument(metavar="ID", help="An id from `pentathlon list`, or any Gymnasium or PettingZoo id")]
 Subject = Annotated[
     str, Argument(metavar="RUN_OR_MODEL", help="A run folder, a checkpoint, or an id for its shipped model")
 ]
@@ -30,6 +35,10 @@ Seconds = Annotated[float | None, Option(min=0, help="Stop training after this l
 Jobs = Annotated[int | None, Option(min=1, help="Processes; by default one a core")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one")]
 MaxSteps = Annotated[int, Option(min=1, help="Cut each episode off here")]
+Deterministic = Annotated[
+    bool | None,
+    Option("--deterministic/--stochastic", help="Take the best action, or sample one; by default as the model prefers"),
+]
 
 
 @contextlib.contextmanager
@@ -45,7 +54,7 @@ def list_(env_id: Annotated[str | None, Argument(metavar="[ID]")] = None, algo: 
     """List the ids and algorithms, or one id's options and settings."""
     from pentathlon.scripts import listing
 
-    listing.list_all() if env_id is None else listing.list_one(env_id, algo)
+    listing.list_all() if env_id is None else listing.list_one(resolve_id(env_id), algo)
 
 
 @app.command(context_settings=_EXTRA_FLAGS)
@@ -67,28 +76,36 @@ def train(
     """Train a model. Any option or setting that `pentathlon list ID` shows can be added as a flag."""
     from pentathlon.scripts import runs
 
-    budget = runs.budget(steps, episodes, seconds)
+    env_id, budget = resolve_id(env_id), runs.budget(steps, episodes, seconds)
     logs = ["tensorboard_log"] * tensorboard + ["decision_log"] * decisions
-    if resume:
-        folder = out or runs.latest_folder(f"{env_id}-{algo or defaults_for(env_id).algo}")
-        asked = runs.new_plan(env_id, algo, seed, settings, context.args, resuming=folder)
-        plan = dataclasses.replace(asked, **budget)
-        model = runs.resume(plan, folder, preset, logs)
-    else:
-        if not (algo or preset or settings):
-            preset = None if budget else defaults_for(env_id).open_ended_preset
-        if not budget and preset is not None and preset == defaults_for(env_id).open_ended_preset:
-            budget = {"steps": UNLIMITED}
-        plan = dataclasses.replace(runs.new_plan(env_id, algo, seed, settings, context.args), **budget)
-        folder = runs.new_folder(out, f"{env_id}-{plan.algo}")
-        model = runs.start(plan, folder, preset, logs)
-    runs.train(model, plan, folder, print, seconds)
+    with contextlib.ExitStack() as claim:
+        if resume:
+            folder = out or runs.latest_run(env_id, algo)
+            if not folder.is_dir():
+                raise FileNotFoundError(f"there is no run in {folder} to resume")
+            claim.enter_context(locked(folder))
+            asked = {key: one for key, one in {"algo": algo, "seed": seed, "preset": preset}.items() if one is not None}
+            plan, model = runs.resume(folder, env_id, asked | budget, settings, context.args, logs)
+        else:
+            if not (algo or preset or settings):
+                preset = None if budget else defaults_for(env_id).open_ended_preset
+            if not budget and preset is not None and preset == defaults_for(env_id).open_ended_preset:
+                budget = {"steps": UNLIMITED}
+            plan = dataclasses.replace(runs.new_plan(env_id, algo, seed, settings, context.args, preset), **budget)
+            folder = claim.enter_context(new_folder(out, f"{env_id}-{plan.algo}"))
+            model = runs.start(plan, folder, preset, logs)
+        runs.train(model, plan, folder, print, seconds)
     print(f"Trained for {model.steps_trained:,} steps in {model.seconds_trained:,.1f} s. The run is in {folder}")
 
 
 @app.command("eval", context_settings=_EXTRA_FLAGS)
 def eval_(
-    context: Context, subject: Subject, episodes: Count = None, max_steps: MaxSteps = MAX_STEPS, seed: Seed = 0
+    context: Context,
+    subject: Subject,
+    episodes: Count = None,
+    max_steps: MaxSteps = MAX_STEPS,
+    seed: Seed = 0,
+    deterministic: Deterministic = None,
 ) -> None:
     """Evaluate a model: means with 95% intervals. Flags can change the environment's options."""
     from pentathlon.scripts import tables
@@ -97,8 +114,11 @@ def eval_(
 
     model, env_id, options = open_subject(subject, context.args)
     episodes = episodes or defaults_for(env_id).episodes
-    result = evaluate(model, env_id, episodes, seed=seed, max_steps=max_steps, env_kwargs=options)
-    print(f"{env_id}, {episodes:,} episodes\n{result!r}")
+    result = evaluate(
+        model, env_id, episodes, seed=seed, deterministic=deterministic, max_steps=max_steps, env_kwargs=options
+    )
+    actions = "deterministic" if result.deterministic else "stochastic"
+    print(f"{env_id}, {episodes:,} episodes, {actions} actions\n{result!r}")
     if options.get("encoding"):
         print(tables.describe(*tables.confusion_table(model, env_id, options), options["split"]))
     elif result.capped:
@@ -119,8 +139,7 @@ def score(
     model, out = load(subject), out or data.with_name(f"{data.stem}-scored.csv")
     if not isinstance(model, ContextualTrainer):
         raise ValueError(f"a {type(model).__name__} model cannot score a table")
-    if out.exists():
-        raise FileExistsError(f"{out} exists: choose another --out")
+    require_new(out, "--out")
     tables.export(scored := model.score(data), out)
     print(f"Scored {len(scored):,} rows. They are in {out}")
 
@@ -132,7 +151,7 @@ def watch(
     gif: Annotated[Path | None, Option(help="Write an animation here, in place of opening a window")] = None,
     steps: Annotated[int | None, Option(min=1, help="By default 300 for a GIF and 3,000 in a window")] = None,
     gaps: Annotated[
-        str | None, Option(help="Flappy Bird: one game that starts with these gap tops, as in 80,221")
+        list[str] | None, Option(help="Flappy Bird: one game that starts with these gap tops, as in 80,221")
     ] = None,
     seed: Seed = 0,
 ) -> None:
@@ -140,7 +159,9 @@ def watch(
     from pentathlon.scripts import watching
     from pentathlon.scripts.subjects import open_subject
 
-    start = None if gaps is None else {"gaps": [literal(top) for top in gaps.split(",")]}
+    if gif is not None:
+        require_new(gif, "--gif")
+    start = {"gaps": [literal(top) for top in ",".join(gaps).split(",")]} if gaps else None
     opened, steps = open_subject(subject, context.args), steps or (300 if gif and not gaps else 3000)
     if watching.write_gif(opened, gif, seed, steps, start) if gif else watching.show(opened, seed, steps, start):
         print(f"Stopped at the cap of {steps:,} steps: raise --steps for more")
@@ -156,13 +177,12 @@ def verify(
 ) -> None:
     """Prove that a Flappy Bird model never dies (status 0), or find gaps that kill it (status 1)."""
     from pentathlon import trainers
-    from pentathlon.scripts.runs import quoted
     from pentathlon.scripts.subjects import open_subject
 
     print(verdict := trainers.verify(open_subject(subject).model, gap, shortcut=shortcut))
     if not verdict.proved:
         gaps = ",".join(map(str, verdict.gaps))
-        print(f"See it: pentathlon watch {quoted(Path(subject))} --gap {verdict.gap} --gaps {gaps}")
+        print(f"See it: pentathlon watch {quoted(subject)} --gap {verdict.gap} --gaps {gaps}")
         raise typer.Exit(1)
 
 
@@ -172,6 +192,7 @@ def play(context: Context, env_id: Id = "FlapPyBird-v0", seed: Annotated[int | N
     from pentathlon.scripts import playing
     from pentathlon.scripts.flags import config_of, split_flags
 
+    env_id = resolve_id(env_id)
     playing.play(env_id, split_flags(context.args, config_of(env_id))[0], seed, print)
 
 
@@ -198,6 +219,7 @@ def tune(
     from pentathlon.scripts import runs, tuning
     from pentathlon.scripts.workers import open_workers
 
+    typed_id, env_id = env_id, resolve_id(env_id)
     plan, defaults = runs.new_plan(env_id, algo, seed, None, context.args), defaults_for(env_id)
     steps = runs.budget(steps, None, seconds).get("steps", plan.steps)
     figures = (
@@ -206,10 +228,12 @@ def tune(
         metric or defaults.metric,
         minimize or (not metric and defaults.minimize),
     )
-    search = tuning.Search(env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed)
+    search = tuning.Search(
+        env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed, typed_id
+    )
     with _resumable(), open_workers(jobs, ray) as workers:
-        best = tuning.tune(search, trials, batch, out or runs.RUNS / f"tune-{env_id}-{plan.algo}", workers, print)
-    print(f"Train with the best: pentathlon train {env_id} --settings {runs.quoted(best)}")
+        best = tuning.tune(search, trials, batch, out or default_folder(f"tune-{env_id}-{plan.algo}"), workers, print)
+    print(f"Train with the best: pentathlon train {quoted(typed_id)} --settings {quoted(best)}")
 
 
 @app.command()
@@ -225,8 +249,9 @@ def bench(
     """Run a benchmark study, and write its report. The same command resumes one that was interrupted."""
     from pentathlon.scripts.bench import bench
 
+    labels = [label for words in only or () for label in re.split(r",(?=[\w-]+=)", words)]
     with _resumable():
-        failures = bench(name, quick=quick, only=only or [], jobs=jobs, ray=ray, out=out, docs=publish).failures
+        failures = bench(name, quick=quick, only=labels, jobs=jobs, ray=ray, out=out, docs=publish).failures
     if failures:
         raise ValueError(f"{len(failures):,} runs failed: the same command tries them again")
 
@@ -242,8 +267,8 @@ def report(
     from pentathlon.scripts.report import write_report
     from pentathlon.scripts.run_report import run_section
 
-    if out is not None and out.exists():
-        raise FileExistsError(f"{out} exists: choose another --out")
+    if out is not None:
+        require_new(out, "--out")
     with tempfile.TemporaryDirectory() as scratch:
         sections = [run_section(folder, Path(scratch, str(number))) for number, folder in enumerate(folders)]
         print(f"The report is {write_report('Pentathlon runs', sections, out or folders[0] / 'report.html').resolve()}")
@@ -254,14 +279,18 @@ def demo(
     out: Out = None, quick: Annotated[bool, Option("--quick", help="Train for a twentieth as long")] = False
 ) -> None:
     """Train each problem briefly, and write a report."""
-    from pentathlon.scripts import demo, runs
+    from pentathlon.scripts import demo
 
-    if failures := demo.demo(runs.new_folder(out, "demo"), 0.05 if quick else 1.0, print):
+    with new_folder(out, "demo") as folder:
+        failures = demo.demo(folder, 0.05 if quick else 1.0, print)
+    if failures:
         raise ValueError(f"the demo failed: {failures[0]}")
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run the command. A mistake gets one line and a non-zero status, never a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe may not take every character of a user's table.
     command = typer.main.get_command(app)
     try:
         with command.make_context(

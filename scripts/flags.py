@@ -1,6 +1,5 @@
 """Reads the environment's options and the trainer's settings from the command line's extra flags."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -26,20 +25,26 @@ def _pairs(words: Sequence[str]) -> Iterator[tuple[str, str]]:
         yield flag[2:].replace("-", "_"), text
 
 
+def _add(values: dict[str, Any], name: str, value: Any) -> None:
+    """A flag that is given again extends a list, and replaces any other value."""
+    extends = all(isinstance(one, list | tuple) for one in (values.get(name), value))
+    values[name] = [*values[name], *value] if extends else value
+
+
 def split_flags(
     words: Sequence[str], config: type[Options], settings: type[Options] = Options
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Options and settings from words such as ``--gap 120``. ``--env.name`` always means an option."""
-    option_names, setting_names = ([field.name for field in dataclasses.fields(kind)] for kind in (config, settings))
+    option_names, setting_names = config.names(), settings.names()
     options, chosen = {}, {}
     for flag, text in _pairs(words):
         name = flag.removeprefix("env.")
         if flag in setting_names:
-            chosen[name] = settings.parse(name, text)
+            _add(chosen, name, settings.parse(name, text))
         elif name in option_names:
-            options[name] = config.parse(name, text)
+            _add(options, name, config.parse(name, text))
         elif name != flag:
-            options[name] = literal(text)
+            _add(options, name, literal(text))
         else:
             raise unknown("option", flag, option_names + setting_names)
     return options, chosen

@@ -4,14 +4,14 @@ import time
 from typing import Any
 
 from pentathlon.scripts.defaults import UNLIMITED
-from pentathlon.trainers import StopAfter, Trainer
+from pentathlon.trainers import Callback, StopAfter, Trainer
 
 
 class TimedTraining:
     """Trains a model in stages. The clock stands still between them, while the model is evaluated."""
 
-    def __init__(self, model: Trainer[Any]) -> None:
-        self.model, self.seconds = model, 0.0
+    def __init__(self, model: Trainer[Any], *callbacks: Callback) -> None:
+        self.model, self.seconds, self._callbacks = model, 0.0, callbacks
 
     def until(self, seconds: float | None, most_steps: int = UNLIMITED) -> None:
         """Train until `seconds` have been spent in all the stages, or for `most_steps` more."""
@@ -19,5 +19,5 @@ class TimedTraining:
             return
         began = time.process_time()
         stop = StopAfter(seconds=None if seconds is None else seconds - self.seconds, clock=time.process_time)
-        self.model.learn(most_steps, stop, reset_num_timesteps=False)
+        self.model.learn(most_steps, [stop, *self._callbacks], reset_num_timesteps=False)
         self.seconds += time.process_time() - began

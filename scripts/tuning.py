@@ -5,19 +5,24 @@ import functools
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from pentathlon.envs.simulation import problem_class
 from pentathlon.extras import needs_extra
-from pentathlon.files import write_whole
-from pentathlon.scripts.defaults import UNLIMITED, defaults_for
+from pentathlon.files import locked, write_whole
+from pentathlon.options import split_json
+from pentathlon.registry import GAMES, PROBLEMS, resolve_id
+from pentathlon.scripts.folders import is_empty
 from pentathlon.scripts.search_spaces import SEARCH_SPACES, LogRange
 from pentathlon.scripts.timing import TimedTraining
 from pentathlon.scripts.workers import Failure, Workers
 from pentathlon.streams import derive
-from pentathlon.trainers import Trainer, evaluate
+from pentathlon.trainers import Totals, Trainer, checkpoint, evaluate
+from pentathlon.trainers.bandits.arms import BanditTrainer
 from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.evaluation import evaluation_options
 
 with needs_extra("tune"):
     import optuna
@@ -28,6 +33,7 @@ with needs_extra("tune"):
 STAGES = 2
 """A trial is scored this many times, evenly spaced, so that learning sooner counts."""
 Settings = dict[str, Any]
+_FINISHED = (TrialState.COMPLETE, TrialState.FAIL)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,33 +52,42 @@ class Search:
     metric: str
     minimize: bool
     seed: int
+    typed_id: str
+    """The id as it was given, with any ``module:`` that a worker must import. It is no part of the comparison."""
+
+    def description(self) -> dict[str, Any]:
+        return {name: value for name, value in split_json(vars(self))[0].items() if name != "typed_id"}
 
     def build(self, settings: Settings, number: int = 0) -> Trainer[Any]:
         # Runs and studies have small seeds, so the derived ones of tuning never meet them.
         seed = derive(self.seed, "tuning", number)
-        trainer = trainer_class(self.algo)
-        return trainer(env=self.env_id, env_kwargs=self.options, seed=seed, **settings, **self.fixed)
+        entry = (PROBLEMS | GAMES).get(resolve_id(self.typed_id))
+        options = self.options if entry is None else problem_class(entry).tuning_options(self.options)
+        return trainer_class(self.algo)(env=self.env_id, env_kwargs=options, seed=seed, **settings, **self.fixed)
 
     def score(self, settings: Settings) -> float:
         if self.seconds is not None:
             self.build(settings).learn(4096)  # So that no trial's time goes on loading or compiling code.
         scores = []
         for number in range(self.seeds):
-            model = self.build(settings, number)
-            timed = TimedTraining(model)
+            model, totals = self.build(settings, number), Totals()
+            timed = TimedTraining(model, totals)
             for stage in range(1, STAGES + 1):
                 timed.until(None if self.seconds is None else self.seconds * stage / STAGES, self.steps // STAGES)
-                scores.append(self._figure(model))
+                metrics = totals.means() if self._is_bandit(model, totals) else self._evaluate(model)
+                if self.metric not in metrics:
+                    raise ValueError(f"unknown metric {self.metric!r}; choose from: {', '.join(metrics)}")
+                scores.append(metrics[self.metric])
         return float(np.mean(scores))
 
-    def _figure(self, model: Trainer[Any]) -> float:
-        options = model.task.recipe.get("options", self.options)
-        result = evaluate(
-            model, self.env_id, self.episodes, seed=model.seed, max_steps=self.max_steps, env_kwargs=options
-        )
-        if self.metric not in result:
-            raise ValueError(f"unknown metric {self.metric!r}; choose from: {', '.join(result)}")
-        return float(result.episodes[self.metric].mean())
+    def _is_bandit(self, model: Trainer[Any], totals: Totals) -> bool:
+        """A bandit is judged by what it earns while it learns, unless some of its data are held out to judge it on."""
+        one_step = isinstance(model, BanditTrainer) or totals.means().get("length") == 1
+        return one_step and evaluation_options(model, self.env_id, {}) == model.task.env_kwargs(self.env_id, {})
+
+    def _evaluate(self, model: Trainer[Any]) -> dict[str, float]:
+        result = evaluate(model, self.env_id, self.episodes, seed=model.seed, max_steps=self.max_steps)
+        return {name: float(values.mean()) for name, values in result.episodes.items()}
 
     @property
     def direction(self) -> Any:
@@ -88,30 +103,54 @@ class Search:
             if name not in self.fixed
         }
 
-    def propose(self, number: int, known: Sequence[FrozenTrial], current: Settings) -> Settings:
-        """The settings of a trial. They depend on nothing but these arguments, so on no worker's pace."""
+    def propose(self, number: int, known: Sequence[FrozenTrial], start: Settings) -> Settings:
+        """The settings of a trial. They depend on nothing but these arguments, so on no worker's pace.
+
+        Any values in `start` are kept, and the sampler draws the others.
+        """
         sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=derive(self.seed, "tuning", number, 1) % 2**32)
         study = optuna.create_study(sampler=sampler, direction=self.direction)
         study.add_trials(known)
-        if number == 0:  # The settings in use go first, so that the search can only improve on them.
-            ranges = SEARCH_SPACES[self.algo]
-            study.enqueue_trial({name: current[name] for name in self.space if _allows(ranges[name], current[name])})
+        ranges = SEARCH_SPACES[self.algo]
+        if kept := {name: start[name] for name in self.space if name in start and _allows(ranges[name], start[name])}:
+            study.enqueue_trial(kept)
         return study.ask(self.space).params
 
 
 def _allows(values: Any, value: Any) -> bool:
-    return bool(values.low <= value <= values.high) if isinstance(values, LogRange) else value in values
+    if isinstance(values, LogRange):
+        return value is not None and values.low <= value <= values.high
+    return value in values
 
 
-def _open_study(search: Search, folder: Path) -> optuna.Study:
+class _NoLock:
+    """The whole folder is locked. Optuna's own lock is a link, which outlives a kill and which Windows refuses."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
+def _open_study(search: Search, folder: Path) -> tuple[optuna.Study, list[Settings]]:
+    """The folder's study, and the trials of an earlier release, whose scores do not compare with today's."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    folder.mkdir(parents=True, exist_ok=True)
-    storage = JournalStorage(JournalFileBackend(str(folder / "trials.log")))
-    study = optuna.create_study(storage=storage, study_name="tune", direction=search.direction, load_if_exists=True)
-    described = json.loads(json.dumps(dataclasses.asdict(search)))
-    if study.user_attrs.get("search", described) != described:
-        raise ValueError(f"{folder} holds a search with other arguments: repeat them, or choose a new --out")
-    return study
+    journal = folder / "trials.log"
+    if not (journal.exists() or is_empty(folder)):
+        raise FileExistsError(f"{folder} is not empty, and holds no search: choose another --out")
+    with journal.open("a+b") as file:  # A kill may have left half a line.
+        file.truncate(journal.read_bytes().rfind(b"\n") + 1)
+    storage = JournalStorage(JournalFileBackend(str(journal), cast(Any, _NoLock())))
+    studies = [optuna.load_study(study_name=name, storage=storage) for name in optuna.get_all_study_names(storage)]
+    described = search.description()
+    for stored in (study.user_attrs["search"] for study in studies if "search" in study.user_attrs):
+        if stored | {"env_id": resolve_id(stored["env_id"].rpartition(":")[2])} != described:
+            raise ValueError(f"{folder} holds a search with other arguments: repeat them, or choose a new --out")
+    name = f"format-{checkpoint.FORMAT}-{search.direction}"
+    earlier = [study for study in studies if study.study_name != name and study.trials][-1:]
+    study = optuna.create_study(storage=storage, study_name=name, direction=search.direction, load_if_exists=True)
+    return study, [trial.params for one in earlier for trial in one.get_trials(states=_FINISHED)]
 
 
 def tune(search: Search, trials: int, batch: int, folder: Path, workers: Workers, say: Callable[[str], None]) -> Path:
@@ -121,19 +160,24 @@ def tune(search: Search, trials: int, batch: int, folder: Path, workers: Workers
     """
     if search.algo not in SEARCH_SPACES:
         raise ValueError(f"{search.algo} has no settings to tune")
-    current, study = vars(search.build({}).settings), _open_study(search, folder)
-    while len(done := study.get_trials(states=[TrialState.COMPLETE, TrialState.FAIL])) < trials:
-        first = len(done) // batch * batch
-        numbers = range(len(done), min(first + batch, trials))
-        proposals = [search.propose(number, done[:first], current) for number in numbers]
-        scores = dict(workers([functools.partial(search.score, settings) for settings in proposals]))
-        if not done and all(isinstance(score, Failure) for score in scores.values()):
-            raise ValueError(f"every trial failed. The first: {scores[0].cause}")  # type: ignore[union-attr]
-        study.set_user_attr("search", dataclasses.asdict(search))
-        for place, number in enumerate(numbers):
-            say(f"trial {number + 1} of {trials}: {_record(study, search, proposals[place], scores[place])}")
-        _write_best(study, search, folder)
-    return _write_best(study, search, folder)
+    current = vars(search.build({}).settings)
+    with locked(folder):
+        study, earlier = _open_study(search, folder)
+        starts = earlier or [current]  # The settings in use go first, so that the search can only improve on them.
+        trials = max(trials, len(earlier))
+        while len(done := study.get_trials(states=_FINISHED)) < trials:
+            first = len(done) // batch * batch
+            numbers = range(len(done), min(first + batch, trials))
+            proposals = [search.propose(n, done[:first], starts[n] if n < len(starts) else {}) for n in numbers]
+            scores = dict(workers([functools.partial(search.score, settings) for settings in proposals]))
+            if not done and all(isinstance(score, Failure) for score in scores.values()):
+                raise ValueError(f"every trial failed. The first: {scores[0].cause}")  # type: ignore[union-attr]
+            study.set_user_attr("search", search.description())
+            for index, number in enumerate(numbers):
+                outcome = _record(study, search, proposals[index], scores[index])
+                say(f"{'scored anew, ' * (number < len(earlier))}trial {number + 1} of {trials}: {outcome}")
+            _write_best(study, search, folder)
+        return _write_best(study, search, folder)
 
 
 def _record(study: optuna.Study, search: Search, settings: Settings, score: float | Failure) -> str:

@@ -17,7 +17,7 @@ from pentathlon.envs.simulation import State, problem_class
 from pentathlon.files import PathLike
 from pentathlon.interrupts import deferred_interrupt
 from pentathlon.options import Options, unknown, whole_number
-from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.registry import GAMES, PROBLEMS, resolve_id
 from pentathlon.streams import checked_seed, derive
 from pentathlon.trainers import checkpoint
 from pentathlon.trainers.callbacks import Callback, LogProgress, ProgressBar, as_callbacks
@@ -50,6 +50,8 @@ class Trainer(ABC, Generic[S]):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     plays_games: ClassVar[bool | None] = False
     """Whether it trains multi-agent games or single-agent problems. None means both."""
+    in_raw_units: ClassVar[tuple[str, ...]] = ()
+    """The settings whose tuned values hold only for the environment's own observations."""
     best_when_greedy = True
     """Whether `evaluate` and `watch` should ask for deterministic actions."""
 
@@ -68,10 +70,13 @@ class Trainer(ABC, Generic[S]):
         if env_kwargs and not isinstance(env, str):
             raise ValueError("env_kwargs goes with an id; an environment that is already made has its options")
         task = None if isinstance(env, str) else env if isinstance(env, Task) else Task.of(env)
-        env_id = env.rpartition(":")[2] if task is None else task.recipe["id"]
+        env_id = resolve_id(env) if task is None else task.recipe["id"]
         defaults = self._tuned(env_id, task) if preset is None else self.preset(preset)
+        if task is not None and task.changed_by and task is not env:
+            defaults = self._behind_wrapper(task, defaults, settings)
         self.settings = self.Settings.from_mapping(self._merge(defaults, settings))
-        self.task = task or Task.of(self._make_env(env, dict(env_kwargs or {})))
+        options = dict(env_kwargs or {})
+        self.task = task or Task.of_id(self._make_env(env_id, options), env_id, options)
         if self.plays_games not in (None, self.task.is_game):
             kind = "a multi-agent game" if self.plays_games else "a single-agent environment"
             raise ValueError(f"{type(self).__name__} needs {kind}")
@@ -103,7 +108,21 @@ class Trainer(ABC, Generic[S]):
         return {**defaults, **settings}
 
     def _tuned(self, env_id: str | None, task: Task | None) -> dict[str, Any]:
-        return TUNED.get((type(self).__name__, str(env_id)), {})
+        keys = [(ancestor.__name__, str(env_id)) for ancestor in type(self).__mro__]
+        return next((TUNED[key] for key in keys if key in TUNED), {})
+
+    def _behind_wrapper(self, task: Task, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The defaults that still hold behind a wrapper that changes observations. A rescaling may be undone."""
+        if self._needs_raw_observations(defaults, given) and task.undo_rescaling():
+            return defaults
+        kept = {name: value for name, value in defaults.items() if name not in self.in_raw_units}
+        if self._needs_raw_observations(kept, given):
+            raise ValueError(f"{type(self).__name__} reads the raw observations here, which {task.changed_by} changes")
+        return kept
+
+    def _needs_raw_observations(self, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> bool:
+        """Settings that the user gives are in the units that the user's wrappers show."""
+        return any(map(defaults.get, self.in_raw_units)) and not given.keys() & set(self.in_raw_units)
 
     def _make_env(self, env_id: str, options: dict[str, Any]) -> Any:
         return make_env(env_id, getattr(self.settings, "n_envs", 1), **options)
@@ -231,6 +250,7 @@ class Trainer(ABC, Generic[S]):
             fill({"state": records, **self.rollout.position()}, {"state": state.records, **position})
             try:
                 native.problem.check_states(records)
+                self.rollout.check_position()
             except ValueError as error:
                 raise CheckpointError(f"the checkpoint's environment state is damaged: {error}") from None
             native.set_state(State(records, native.problem.layout, state.memory))
@@ -274,7 +294,8 @@ class Trainer(ABC, Generic[S]):
         """Open a checkpoint.
 
         Args:
-            env: Needed only to train on, and only if the environment is not ours or had a custom part.
+            env: Needed only to train on, and only if the environment was wrapped or had a custom part. The id that
+                the model was trained on keeps its options, under any `env_kwargs`.
             changes: Logging arguments, a preset or settings to go on with, and custom parts such as a regressor.
         """
         manifest, arrays = checkpoint.read(path)
@@ -293,15 +314,24 @@ class Trainer(ABC, Generic[S]):
                 if entry := (PROBLEMS | GAMES).get(recipe["id"]):
                     problem_class(entry).upgrade(manifest["format"], recipe)
             saved = task = Task.from_checkpoint(manifest["task"], under("spaces", arrays))
+            options = changes.pop("env_kwargs", None) or {}
+            if env is None and options:
+                raise ValueError("env_kwargs goes with an id: pass env= too")
+            if isinstance(env, str):
+                options = saved.env_kwargs(env_id := resolve_id(env), options)
+                task = Task.of_id(make_env(env_id, saved.copies, **options), env_id, options)
+            elif env is not None:
+                task = Task.of(env)
             if env is not None:
-                task = Task.of(make_env(env, saved.copies, **saved.encoding_option()) if isinstance(env, str) else env)
                 task.require_spaces_of(saved)
             preset = cls.preset(changes.pop("preset")) if changes.get("preset") else {}
             # A setting that is newer than the file takes its plain default, not today's tuned value.
             settings = cls.Settings().to_json()[0] | manifest["settings"]
             model = cls(env=task, **{"seed": manifest["seed"], **settings, **preset, **changes})
             for name in _COUNTERS:
-                setattr(model, name, type(getattr(model, name))(manifest["counters"][name.lstrip("_")]))
+                if not 0 <= (count := manifest["counters"][name.lstrip("_")]) <= NO_LIMIT:
+                    raise CheckpointError(f"the checkpoint is damaged: its {name.lstrip('_')} is {count}")
+                setattr(model, name, type(getattr(model, name))(count))
             model._restore(learned)
             position = under("environment", arrays)
             if position and (task.recipe, task.copies) == (saved.recipe, saved.copies):

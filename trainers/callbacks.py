@@ -96,7 +96,9 @@ class LogProgress(Totals):
 
     def on_step(self, model: "Trainer[Any]") -> None:
         row = {"seconds": round(model.seconds_trained, 4), "episodes": model.episodes_trained}
-        for name, value in (self.means() | model.statistics() | row).items():
+        own = model.statistics() | row
+        means = {f"info/{name}" if name in own else name: value for name, value in self.means().items()}
+        for name, value in (means | own).items():
             model.logger.record(name, value)
         model.logger.dump(model.steps_trained)
         self._logged = model.steps_trained

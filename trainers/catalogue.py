@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pentathlon.files import PathLike
 from pentathlon.options import unknown
+from pentathlon.registry import resolve_id
 from pentathlon.trainers import checkpoint
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def load(path: PathLike, env: Any = None, **changes: Any) -> "Trainer[Any]":
 
 def pretrained(env_id: str) -> Any:
     """A trained model, shipped with the package, that fits the id with its default options."""
-    if env_id not in SHIPPED:
+    if (env_id := resolve_id(env_id)) not in SHIPPED:
         raise ValueError(f"no trained model ships for {env_id}; there is one for {', '.join(SHIPPED)}")
     file, role = SHIPPED[env_id]
     with importlib.resources.as_file(importlib.resources.files(__package__) / "models" / file) as path:

@@ -1,10 +1,11 @@
 """The checkpoint file: a zip of ``model.json`` and ``.npy`` arrays. Nothing in it is code or a pickle."""
 
+import contextlib
 import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,18 +60,30 @@ def _write_array(member: IO[bytes], array: Array) -> None:
 
 
 def read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
+    with _opened(path) as (archive, manifest):
+        names = dict.fromkeys(manifest["arrays"])
+        return manifest, {name: _read_array(archive, archive.getinfo(f"{name}.npy")) for name in names}
+
+
+def read_manifest(path: PathLike) -> dict[str, Any]:
+    with _opened(path) as (_, manifest):
+        return manifest
+
+
+@contextlib.contextmanager
+def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     path = Path(path) if Path(path).is_file() else zip_path(path)
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return _read_archive(archive, min(MAX_BYTES, path.stat().st_size * _DEFLATE_RATIO))
+                yield archive, _checked_manifest(archive, min(MAX_BYTES, path.stat().st_size * _DEFLATE_RATIO))
         except CheckpointError as error:
             raise CheckpointError(f"{path} {error}") from None
         except _DAMAGE as error:
             raise CheckpointError(f"{path} is damaged or is not a checkpoint: {error}") from error
 
 
-def _read_archive(archive: zipfile.ZipFile, most_bytes: int) -> tuple[dict[str, Any], Arrays]:
+def _checked_manifest(archive: zipfile.ZipFile, most_bytes: int) -> dict[str, Any]:
     if sum(entry.file_size for entry in archive.infolist()) > most_bytes:
         raise CheckpointError(f"claims to hold more than {most_bytes:,} bytes")
     manifest = json.loads(archive.read(_MANIFEST)) if _MANIFEST in archive.namelist() else None
@@ -78,8 +91,7 @@ def _read_archive(archive: zipfile.ZipFile, most_bytes: int) -> tuple[dict[str, 
         raise CheckpointError(f"is not a Pentathlon checkpoint: it has no {_MANIFEST} with a format")
     if manifest["format"] > FORMAT:
         raise CheckpointError(f"has the newer format {manifest['format']}: upgrade Pentathlon to open it")
-    names = dict.fromkeys(manifest["arrays"])
-    return manifest, {name: _read_array(archive, archive.getinfo(f"{name}.npy")) for name in names}
+    return manifest
 
 
 def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:

@@ -15,7 +15,7 @@ from pentathlon.streams import derive, new_stream
 from pentathlon.trainers.base import S, Trainer
 from pentathlon.trainers.checkpoint import Arrays
 from pentathlon.trainers.history import History
-from pentathlon.trainers.rollout import Rollout
+from pentathlon.trainers.rollout import UNIT, Rollout
 from pentathlon.trainers.task import as_rows
 
 CARRY_ON, PAUSE, RESTART = 0, 1, 2
@@ -50,7 +50,9 @@ class _Ledger(NamedTuple):
 
 
 @functools.cache
-def _compiled_loop(episodic: Episodic, choose: Callable[..., int], update: Callable[..., int]) -> Any:
+def _compiled_loop(
+    episodic: Episodic, choose: Callable[..., int], update: Callable[..., int], first_action: int
+) -> Any:
     reset, step, observe, _ = episodic
 
     @kernel
@@ -73,9 +75,9 @@ def _compiled_loop(episodic: Episodic, choose: Callable[..., int], update: Calla
                 past[np.uint64(length & (len(past) - 1))] = state
             action = choose(memory, stream, 0, observation)
             if action == 0:  # A branch lets the processor guess, and run on while a table is still being read.
-                reward, terminated, truncated = step(state, constants, 0, limit)
+                reward, terminated, truncated = step(state, constants, first_action, limit)
             else:
-                reward, terminated, truncated = step(state, constants, action, limit)
+                reward, terminated, truncated = step(state, constants, first_action + action, limit)
             observe(state, constants, reached)
             request = update(memory, 0, observation, action, reward, reached, terminated, truncated)
             steps, total, length = steps + 1, total + reward, length + 1
@@ -113,10 +115,11 @@ def _run_compiled(
     )
     if finished:
         rollout.finished += finished
-        for key, field in env.problem.info.items():
-            rollout.record(key, ledger.last_states[field][:finished].copy())
-        rollout.record("return", ledger.returns[:finished])
-        rollout.record("length", ledger.lengths[:finished])
+        states = ledger.last_states[:finished]
+        info = {key: states[field].copy() for key, field in env.problem.info.items()}
+        rollout.record_all(ledger.lengths[:finished], ledger.returns[:finished], info)
+        if rollout.unit_field is not None:
+            rollout.record(UNIT, states[rollout.unit_field].copy())
     return int(steps)
 
 
@@ -200,7 +203,9 @@ class KernelTrainer(Trainer[S]):
     def run(self, rollout: Rollout, memory: Any, steps: int, episodes: int, history: History | None = None) -> int:
         """Train until either count is reached, or `update` asks for a pause. Returns the steps taken."""
         if self.task.compiles:
-            loop = _compiled_loop(rollout.env.episodic, self.agent.explore, self.agent.update)
+            loop = _compiled_loop(
+                rollout.env.episodic, self.agent.explore, self.agent.update, int(self.action_space.start)
+            )
             return _run_compiled(loop, rollout, memory, self.stream, (steps, episodes, NO_LIMIT), history)
         _, explore_all, update_all = _row_loops(self.agent)
         choice = memory, self.stream[0], rollout.observations, rollout.playing, rollout.last.actions
@@ -219,7 +224,9 @@ class KernelTrainer(Trainer[S]):
 
     def play_compiled(self, rollout: Rollout, episodes: int, limit: int, deterministic: bool) -> None:
         """The fast path of `evaluate`."""
-        loop = _compiled_loop(rollout.env.episodic, _playing(self.agent.act, deterministic), learn_nothing)
+        loop = _compiled_loop(
+            rollout.env.episodic, _playing(self.agent.act, deterministic), learn_nothing, int(self.action_space.start)
+        )
         last_episode = rollout.finished + episodes
         while left := last_episode - rollout.finished:
             _run_compiled(loop, rollout, self.memory, self._streams["prediction"], (_PLAY_CHUNK, left, limit), None)
@@ -227,10 +234,11 @@ class KernelTrainer(Trainer[S]):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, None]:
-        rows, batched = as_rows(observation, self.observation_space)
+        rows, batched = as_rows(self.task.raw(observation), self.observation_space)
         actions = np.empty(len(rows), np.int64)
         _row_loops(self.agent)[0](self.memory, self._streams["prediction"][0], rows, bool(deterministic), actions)
-        actions += self.action_space.start
+        actions += int(self.action_space.start)
+        actions = actions.astype(self.action_space.dtype, copy=False)
         return actions if batched else actions[0], None
 
     def _arrays(self, resumable: bool) -> Arrays:

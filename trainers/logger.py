@@ -1,6 +1,7 @@
 """Writes a run's figures to ``progress.csv`` and, if asked, to TensorBoard."""
 
 import csv
+import functools
 import io
 import numbers
 from pathlib import Path
@@ -17,26 +18,32 @@ class Logger:
     def __init__(self, log_dir: PathLike | None, tensorboard_log: PathLike | None) -> None:
         self.path = None if log_dir is None else Path(log_dir) / "progress.csv"
         self.name_to_value: dict[str, float] = {}
-        self._tensorboard: Any = None
+        self._new_writer: Any = None
         if tensorboard_log is not None:
             with needs_extra("deep"):
                 from torch.utils.tensorboard import SummaryWriter
-            self._tensorboard = SummaryWriter(str(tensorboard_log))
+            self._new_writer = functools.partial(SummaryWriter, str(tensorboard_log))
+
+    @functools.cached_property
+    def _tensorboard(self) -> Any:
+        """Made on first use, as it writes a file at once."""
+        return self._new_writer()
 
     @property
     def writes(self) -> bool:
-        return self.path is not None or self._tensorboard is not None
+        return self.path is not None or self._new_writer is not None
 
     def record(self, key: str, value: Any, exclude: object = None) -> None:
         """Keep a number for the next `dump`. Other values are left out."""
         if isinstance(value, numbers.Real):
+            key = "info/step" if key == "step" else key  # The log's first column has that name.
             self.name_to_value[key] = int(value) if isinstance(value, numbers.Integral) else float(value)
 
     def dump(self, step: int = 0) -> None:
         row, self.name_to_value = self.name_to_value, {}
         if self.path is not None:
             self._append(self.path, {"step": step, **{str(as_text(key)): value for key, value in row.items()}})
-        if self._tensorboard is not None:
+        if self._new_writer is not None:
             for key, value in row.items():
                 self._tensorboard.add_scalar(key, value, step)
             self._tensorboard.flush()

@@ -1,26 +1,34 @@
 """What a trainer knows of its environment: its spaces, whether it is ours, and how to make it again."""
 
+import contextlib
 import functools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import gymnasium
 import numpy as np
 import pettingzoo
-from gymnasium import ObservationWrapper, spaces
-from gymnasium.vector import VectorEnv, VectorObservationWrapper
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from pentathlon.envs.parallel import GameEnv
 from pentathlon.envs.problem import Space
 from pentathlon.envs.simulation import Simulation
 from pentathlon.envs.single import ProblemEnv
 from pentathlon.envs.vector import ProblemVectorEnv, make_batch
 from pentathlon.kernel import Array
-from pentathlon.registry import GAMES, PROBLEMS
+from pentathlon.options import split_json, whole_number
+from pentathlon.registry import GAMES, PROBLEMS, is_registered
 from pentathlon.trainers.checkpoint import Arrays
+from pentathlon.trainers.rescaling import (
+    Rescaling,
+    find_rescaling,
+    layers,
+    observation_changers,
+    single_observation_space,
+)
 
 SOLO = ""
 """The name, and the role, of the only agent of a single-agent environment."""
@@ -30,12 +38,17 @@ def make_env(env_id: str, copies: int = 1, **options: Any) -> Any:
     """The environment for any registered id: a batch if `copies` is more than 1, or if it is our game."""
     if env_id in GAMES or (env_id in PROBLEMS and copies > 1):
         return make_batch(env_id, copies, **{"autoreset_mode": "SameStep", **options})
-    if env_id in pettingzoo.parallel_registry:
-        return pettingzoo.make("parallel", env_id, **options)
+    if env_id in PROBLEMS:
+        return gymnasium.make(env_id, **options)
     try:
+        if env_id in pettingzoo.parallel_registry:
+            return pettingzoo.make("parallel", env_id, **options)
         return gymnasium.make(env_id, **options) if copies == 1 else gymnasium.make_vec(env_id, copies, **options)
-    except TypeError as error:  # How other people's environments refuse an option.
-        raise ValueError(f"cannot make {env_id}: {error}") from error
+    except gymnasium.error.Error:
+        raise
+    except Exception as error:  # Other people's environments refuse an option in any way.
+        given = f" with {options!r:.200}" if options else ""
+        raise ValueError(f"cannot make {env_id}{given}: {type(error).__name__}: {error}") from error
 
 
 def role_of(agent: str) -> str:
@@ -63,29 +76,122 @@ class Task:
         for seat, agent in enumerate(agents):
             self.roles[role_of(agent)].append(seat)
         self.observation_space, self.action_space = role_spaces[role_of(agents[0])]
+        self.rescaling: Rescaling | None = None
+        """What converts observations back to the environment's own units, after `undo_rescaling`."""
+        self._custom_options: dict[str, Any] = {}
 
     @classmethod
     def of(cls, env: Any) -> Self:
         while isinstance(env, OrderEnforcing | PassiveEnvChecker):  # Neither changes what an agent sees.
             env = env.env
         agents, role_spaces = _agents_and_spaces(env)
-        task = cls(agents, role_spaces, env.num_envs if isinstance(env, VectorEnv) else 1, _recipe(env))
+        task = cls(agents, role_spaces, env.num_envs if isinstance(env, VectorEnv) else 1, {})
         task.env = env
+        task._describe()
         return task
+
+    @classmethod
+    def of_id(cls, env: Any, env_id: str, options: Mapping[str, Any]) -> Self:
+        """For an environment that `make_env` has just made."""
+        task = cls.of(env)
+        if env_id not in PROBLEMS | GAMES:
+            task.recipe = {"id": env_id, "wrappers": []}
+            task._keep_options(options)
+        return task
+
+    def _keep_options(self, options: Mapping[str, Any]) -> None:
+        self.recipe["options"], self.recipe["custom"] = split_json(options)
+        self._custom_options = {name: options[name] for name in self.recipe["custom"]}
+
+    def _describe(self) -> None:
+        env, recipe = self.env, self.recipe
+        *wrappers, core = layers(env)
+        spec = getattr(core, "spec", None)
+        recipe["id"] = core.env_id if isinstance(core, Simulation) else getattr(spec, "id", None)
+        wrappers = [one for one in wrappers if not isinstance(one, OrderEnforcing | PassiveEnvChecker)]
+        registered = [one.name for one in gymnasium.spec(spec.id).additional_wrappers] if _is_listed(spec) else []
+        if added := [name for one in wrappers if (name := type(one).__name__) not in registered]:
+            recipe["wrappers"] = added
+        if limits := [one.spec.max_episode_steps for one in wrappers if isinstance(one, TimeLimit) and one.spec]:
+            recipe["max_episode_steps"] = min(limits)
+        if changers := [name for one in observation_changers(env) if (name := type(one).__name__) not in registered]:
+            self._found_rescaling = find_rescaling(env) if isinstance(core, Simulation) else None
+            if self._found_rescaling is None or not self._found_rescaling.is_identity:
+                recipe["changed_by"] = changers[0]
+        if isinstance(core, Simulation):
+            self._keep_options(vars(core.problem.config))
+            recipe["layout"] = core.problem.layout
+            if core.problem.encoding is not None and "changed_by" not in recipe:
+                recipe["encoding"] = core.problem.encoding
+        elif isinstance(core, gymnasium.Env) and spec is not None:
+            self._keep_options({name: value for name, value in spec.kwargs.items() if name != "render_mode"})
+        elif recipe["id"] in PROBLEMS:  # Copies in other processes: look at one more, made here.
+            with contextlib.closing(core.env_fns[0]()) as twin:
+                recipe |= Task.of(twin).recipe | recipe | {"wrappers": [type(core).__name__]}
+        if isinstance(env, ProblemVectorEnv):
+            recipe["batch"] = {"autoreset_mode": env.autoreset_mode.value, "max_episode_steps": env.max_episode_steps}
+
+    _found_rescaling: Rescaling | None = None
+
+    @property
+    def changed_by(self) -> str | None:
+        """The wrapper through which the model sees other observations than the environment's own, if there is one."""
+        return self.recipe.get("changed_by")
+
+    def undo_rescaling(self) -> bool:
+        """Let the model see the environment's own units, if the wrappers only rescale. Returns whether it now does."""
+        if self.changed_by and self._found_rescaling is not None:
+            raw, shape = single_observation_space([*layers(self.env)][-1]), self.observation_space.shape
+            self.observation_space = spaces.Box(raw.low.reshape(shape), raw.high.reshape(shape))
+            self.role_spaces = {role: (self.observation_space, pair[1]) for role, pair in self.role_spaces.items()}
+            self.rescaling = self._found_rescaling
+            del self.recipe["changed_by"]
+        return not self.changed_by
+
+    def raw(self, observation: Any) -> Any:
+        """An observation or a batch as the wrappers show it, in the units that the model works in."""
+        if self.rescaling is None:
+            return observation
+        as_rows(observation, self.observation_space)
+        return self.rescaling.undo(observation)
+
+    @contextlib.contextmanager
+    def taking_raw_observations(self) -> Iterator[None]:
+        """For a while, `predict` is given observations that need no conversion."""
+        rescaling, self.rescaling = self.rescaling, None
+        try:
+            yield
+        finally:
+            self.rescaling = rescaling
+
+    def env_kwargs(self, env_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that make `env_id` as the model knows it, with those that are `given` on top."""
+        recipe = self.recipe
+        if self.changed_by:
+            raise ValueError(f"the model was trained behind {self.changed_by}: pass a wrapped environment, not an id")
+        if env_id != recipe["id"]:
+            return dict(given) | self.encoding_option()
+        if missing := [name for name in recipe.get("custom", ()) if name not in {**self._custom_options, **given}]:
+            raise ValueError(f"the checkpoint cannot hold the option {missing[0]}: pass env= or env_kwargs= with it")
+        limit = recipe.get("batch", recipe).get("max_episode_steps")
+        trained = recipe.get("options", {}) | self._custom_options | ({"max_episode_steps": limit} if limit else {})
+        return {**trained, **given, **self.encoding_option()}
 
     @functools.cached_property
     def env(self) -> Any:
         """Made on first use after a load, so that a model can predict without its environment's files."""
-        recipe = self.recipe
-        if "options" not in recipe or recipe["custom"] or recipe["id"] not in PROBLEMS | GAMES:
+        recipe, env_id = self.recipe, self.recipe["id"]
+        wrapped = set(recipe.get("wrappers", ())) - {"TimeLimit"}
+        if "options" not in recipe or recipe["custom"] or wrapped or not is_registered(env_id):
             raise ValueError("the checkpoint cannot make this model's environment: pass env= to load")
-        options = recipe["options"] | self.encoding_option()
-        env: Any
+        options = self.env_kwargs(env_id, recipe.get("batch", {}))
         if "batch" in recipe:
-            env = make_batch(recipe["id"], self.copies, **recipe["batch"], **options)
+            env = make_batch(env_id, self.copies, **options)
+        elif env_id in GAMES:
+            env = pettingzoo.make("parallel", env_id, **options)
         else:
-            env = GameEnv(GAMES[recipe["id"]], **options) if self.is_game else gymnasium.make(recipe["id"], **options)
-        if env.problem.layout != recipe["layout"]:
+            env = make_env(env_id, self.copies, **options)
+        if "layout" in recipe and env.unwrapped.problem.layout != recipe["layout"]:
             raise ValueError("the environment's data have changed since the save: pass env= to load, to train on them")
         return env
 
@@ -116,22 +222,30 @@ class Task:
                     arrays[f"{number}/{name}/box"] = np.stack([space.low, space.high])
                 else:
                     arrays[f"{number}/{name}/discrete"] = np.array([space.n, space.start])
+        if self.rescaling is not None:
+            arrays["rescaling"] = np.stack(self.rescaling.coefficients())
         return {"agents": self.agents, "copies": self.copies, "recipe": self.recipe}, arrays
 
     @classmethod
     def from_checkpoint(cls, manifest: Mapping[str, Any], arrays: Arrays) -> Self:
         def space(name: str) -> Any:
             if (bounds := arrays.get(f"{name}/box")) is not None:
-                return spaces.Box(bounds[0, ...], bounds[1, ...], dtype=bounds.dtype.type)
+                return _for_kernels(spaces.Box(bounds[0, ...], bounds[1, ...], dtype=bounds.dtype.type))
             count, start = arrays[f"{name}/discrete"]
-            return spaces.Discrete(count, start=start)
+            return spaces.Discrete(count, start=start, dtype=count.dtype)
 
         roles = enumerate(dict.fromkeys(map(role_of, manifest["agents"])))
         role_spaces = {role: (space(f"{n}/observations"), space(f"{n}/actions")) for n, role in roles}
-        return cls(manifest["agents"], role_spaces, manifest["copies"], manifest["recipe"])
+        copies = whole_number("copies", manifest["copies"], 1)
+        task = cls(manifest["agents"], role_spaces, copies, manifest["recipe"])
+        if "rescaling" in arrays:
+            task.rescaling = Rescaling(*arrays["rescaling"].reshape(2, flat_size(task.observation_space)))
+        return task
 
     def require_spaces_of(self, other: "Task") -> None:
         """Refuse an environment that a model built for `other` could not play."""
+        if other.rescaling is not None and not self.undo_rescaling():
+            raise ValueError(f"the model needs the environment's own observations, which {self.changed_by} changes")
         if self._outline() != other._outline():
             raise ValueError(f"the model needs {other._outline()}, but the environment has {self._outline()}")
         if self.encoding_option() and other.encoding_option() not in ({}, self.encoding_option()):
@@ -141,9 +255,25 @@ class Task:
 
     def _outline(self) -> str:
         return "; ".join(
-            f"{role} {f'Box{seen.shape}' if isinstance(seen, spaces.Box) else seen} and {actions} actions".strip()
+            f"{role} {_in_words(seen)} and {_in_words(actions)} actions".strip()
             for role, (seen, actions) in self.role_spaces.items()
         )
+
+
+def _in_words(space: Space) -> str:
+    if isinstance(space, spaces.Box):
+        return f"Box{space.shape}"
+    return f"Discrete({space.n}, start={space.start})" if space.start else f"Discrete({space.n})"
+
+
+def _for_kernels(space: Any) -> Any:
+    """Numba has no float16."""
+    is_half = isinstance(space, spaces.Box) and space.dtype == np.float16
+    return spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32)) if is_half else space
+
+
+def _is_listed(spec: Any) -> bool:
+    return getattr(spec, "id", None) in gymnasium.registry
 
 
 def _agents_and_spaces(env: Any) -> tuple[list[str], dict[str, tuple[Space, spaces.Discrete[Any]]]]:
@@ -161,7 +291,7 @@ def _agents_and_spaces(env: Any) -> tuple[list[str], dict[str, tuple[Space, spac
             "env must be an id, a Gymnasium environment (single or vector) or a PettingZoo parallel one, "
             f"not a {type(env).__name__}"
         )
-    role_spaces = {role_of(name): pair for name, pair in pairs.items()}
+    role_spaces = {role_of(name): (_for_kernels(seen), actions) for name, (seen, actions) in pairs.items()}
     for name, (seen, actions) in pairs.items():
         if not isinstance(seen, spaces.Box | spaces.Discrete) or not isinstance(actions, spaces.Discrete):
             raise ValueError(
@@ -172,26 +302,6 @@ def _agents_and_spaces(env: Any) -> tuple[list[str], dict[str, tuple[Space, spac
     return list(pairs), role_spaces
 
 
-def _recipe(env: Any) -> dict[str, Any]:
-    core = env.unwrapped
-    if not isinstance(core, Simulation):
-        return {"id": getattr(getattr(core, "spec", None), "id", None)}
-    recipe: dict[str, Any] = {"id": core.env_id}
-    if core.problem.encoding is not None and _shows_observations_of(env, core):
-        recipe["encoding"] = core.problem.encoding
-    if env is core:
-        options, custom = core.problem.config.to_json()
-        recipe |= {"options": options, "custom": custom, "layout": core.problem.layout}
-    if isinstance(env, ProblemVectorEnv):
-        recipe["batch"] = {"autoreset_mode": env.autoreset_mode.value, "max_episode_steps": env.max_episode_steps}
-    return recipe
-
-
-def _shows_observations_of(env: Any, core: Any) -> bool:
-    changers = ObservationWrapper, VectorObservationWrapper
-    return env is core or (not isinstance(env, changers) and _shows_observations_of(env.env, core))
-
-
 def as_rows(observation: Any, space: Space) -> tuple[Array, bool]:
     """One observation or a batch as checked, flat rows; and whether it was a batch."""
     array, shape = np.asarray(observation), space.shape or ()
@@ -200,6 +310,9 @@ def as_rows(observation: Any, space: Space) -> tuple[Array, bool]:
         raise ValueError(f"expected an observation of shape {shape}, or a batch of them, not {array.shape}")
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise ValueError("an observation must hold only finite numbers")
-    if isinstance(space, spaces.Discrete) and not ((array >= space.start) & (array < space.start + space.n)).all():
+    if (
+        isinstance(space, spaces.Discrete)
+        and not ((array >= space.start) & (array < int(space.start) + int(space.n))).all()
+    ):
         raise ValueError(f"an observation lies outside {space}")
     return array.astype(space.dtype, order="C").reshape(-1, flat_size(space)), batched

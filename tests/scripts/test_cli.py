@@ -36,7 +36,7 @@ def test_a_run_folder_is_complete_and_never_overwritten(command):
 
 
 def test_a_resumed_run_equals_an_unbroken_one(command):
-    flags = "FlapPyBird-v0 --preset plain --gap 120 --horizon 1"
+    flags = "FlapPyBird-v0 --preset plain --gap 120"
     command(f"train {flags} --steps 60000 --out whole")
     command(f"train {flags} --steps 25000")
     assert "has finished" in command("train FlapPyBird-v0 --resume", status=2)
@@ -47,14 +47,8 @@ def test_a_resumed_run_equals_an_unbroken_one(command):
     assert read_progress(Path("runs/FlapPyBird-v0-q-learning"))["step"].iloc[-1] == 60_000
 
 
-def test_a_budget_of_episodes_or_time_still_gives_schedules_an_end(command):
-    command("train CandyBandit-v0 --episodes 500 --out pulls")
-    command("train FrozenLake-v1 --seconds 0 --out lake")
-    assert [load(run).settings.horizon for run in ("pulls", "lake")] == [500, 100_000]
-
-
 def test_someone_elses_id_trains_resumes_and_is_evaluated(command):
-    command("train FrozenLake-v1 --env.is_slippery false --steps 3000 --horizon 6000 --out lake")
+    command("train FrozenLake-v1 --env.is_slippery false --steps 3000 --out lake")
     command("train FrozenLake-v1 --steps 6000 --out lake --resume")
     assert "return: 1 [1, 1]" in command("eval lake")
 
@@ -74,6 +68,9 @@ def test_someone_elses_id_trains_resumes_and_is_evaluated(command):
         ("train FlapPyBird-v0 --resume", "no run"),
         ("train FlapPyBird-v0 --settings absent.json", "absent.json"),
         ("train FrozenLake-v1 --env.slope 3", "slope"),
+        ("train FrozenLake-v1 --env.map_name 9x9", "9x9"),
+        ("train atari/pong-v3 --algo random", "pettingzoo[atari]"),
+        ("train CandyBandit-v0 --probabilities 2 --tensorboard --out deep/run", "probabilities"),
         ("train HideAndSeek-v0 --algo ucb", "single-agent"),
         ("train Pendulum-v1", "Discrete actions"),
         ("eval nowhere", "nowhere"),
@@ -94,6 +91,7 @@ def test_eval_and_watch_say_when_they_reach_their_caps(command):
     assert "3 episodes reached the cap of 5 steps" in command("eval run --episodes 3 --max-steps 5")
     assert "cap of 4 steps" in command("watch run --steps 4")
     assert "cap of 6 steps" in command("watch run/model.zip --gif bird.gif --steps 6")
+    assert "bird.gif exists" in command("watch run --gif bird.gif --steps 2", status=2)
     with Image.open("bird.gif") as animation:
         assert (animation.size, animation.n_frames) == ((288, 512), 7)
 

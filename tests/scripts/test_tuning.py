@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 from pentathlon.scripts.tuning import Search
@@ -27,3 +28,26 @@ def test_a_failed_trial_is_reported_and_the_search_goes_on(command, monkeypatch)
 def test_a_mistaken_search_does_not_claim_its_folder(command):
     assert "unknown metric" in command(f"{SEARCH} --trials 1 --jobs 1 --metric joy", status=2)
     assert len(trials(command(f"{SEARCH} --trials 1 --jobs 1"))) == 1
+
+
+def test_a_bandit_is_scored_by_what_it_earns_while_it_learns(command):
+    search = "tune CandyBandit-v0 --algo epsilon-greedy --steps 2000 --trials 1 --jobs 1"
+    careful, wasteful = (
+        float(trials(command(f"{search} --epsilon {epsilon} --out {epsilon}"))[0].split()[5]) for epsilon in (0.1, 1)
+    )
+    assert careful > 0.75 > 0.45 > wasteful
+
+
+def test_a_search_goes_on_after_a_kill_that_left_a_lock_and_half_a_line(command):
+    command(f"{SEARCH} --trials 1 --jobs 1 --out search")
+    Path("search/trials.log.lock").symlink_to("trials.log")
+    with Path("search/trials.log").open("a") as journal:
+        journal.write('{"op_code":4,"wor')
+    assert len(trials(command(f"{SEARCH} --trials 2 --jobs 1 --out search"))) == 1
+    assert len(trials(command(f"{SEARCH} --trials 3 --jobs 1 --out search"))) == 1
+
+
+def test_a_search_leaves_someone_elses_folder_alone(command):
+    Path("best.json").write_text("[1]")
+    assert "holds no search" in command(f"{SEARCH} --trials 1 --jobs 1 --out .", status=2)
+    assert ([path.name for path in Path().iterdir()], json.loads(Path("best.json").read_text())) == (["best.json"], [1])

@@ -47,7 +47,12 @@ def test_any_damage_is_reported_or_harmless(path):
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"format": 2}, "newer format"), ({"trainer": "os.system"}, "no trainer of ours"), ({"task": {}}, "damaged")],
+    [
+        ({"format": 99}, "newer format"),
+        ({"trainer": "os.system"}, "no trainer of ours"),
+        ({"task": {}}, "damaged"),
+        ({"counters": {"num_timesteps": -1}}, "damaged"),
+    ],
 )
 def test_a_newer_or_foreign_file_is_refused(path, changes, message):
     amend(path, **changes)

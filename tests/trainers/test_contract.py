@@ -48,9 +48,7 @@ CASES = [
     Case("contextual", "SyntheticChurn-v0", {"update_freq": 20, "batch_size": 30}),
     Case("contextual", "SyntheticChurn-v0", {"oracle": "neural", "provider": "sample", "replay_freq": 250}),
     Case("contextual", "TableBandit-v0", {"oracle": "tree", "policy": "epsilon_greedy"}),
-    Case(
-        "q-learning", "FlapPyBird-v0", {"epsilon": 0.01, "restart_every": 120, "resume_steps": 50, "horizon": 1}, 5000
-    ),
+    Case("q-learning", "FlapPyBird-v0", {"epsilon": 0.01, "restart_every": 120, "resume_steps": 50}, 5000),
     Case("drqn", "Seeker-v0", TINY | {"n_envs": 4}),
     Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 4, "past_share": 0.5, "snapshot_every": 50}),
     Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 1, "past_share": 0.9, "snapshot_every": 50}),
