@@ -2,27 +2,25 @@
 
 Numba's own cache watches only the file that holds a function, so a loop outlives a change to the rules
 that it calls. It also misses on every closure over a compiled function, which is how our loops are
-specialised. Here a kernel is filed under a digest of its code and of everything that the code refers to.
+specialised. Here a kernel is filed under a digest of its code, of everything that the code refers to, and of
+its arguments' types. A file carries a checksum, and any doubt about it is a miss.
 """
 
-import contextlib
 import hashlib
-import pickle
+import re
 import sys
+import weakref
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast, overload
 
 import numba
 import numpy as np
-from numba.core import serialize
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.dispatcher import Dispatcher
-from numba.core.runtime.nrt import rtsys
+from numba.extending import is_jitted
 
 from pentathlon.files import cache_folder, write_whole
+from pentathlon.interpreted import interpreted
+from pentathlon.numba_internals import attach_cache, entry_point, speed_options
 
 Record = Any
 """One row of a structured array. Inside a kernel its fields are attributes."""
@@ -48,17 +46,13 @@ def kernel(function: Any = None, /, *, allocates: bool = False, reorder_sums: bo
     """
 
     def compile_lazily(function: Any) -> Any:
+        fastmath = {"reassoc", "contract"} if reorder_sums else False
         compiled = cast(Any, numba.njit)(
-            function,
-            nogil=True,
-            error_model="numpy",
-            no_cfunc_wrapper=True,
-            forceinline=not allocates,
-            fastmath={"reassoc", "contract"} if reorder_sums else False,
-            _nrt=allocates,
+            function, nogil=True, error_model="numpy", fastmath=fastmath, **speed_options(allocates)
         )
-        if isinstance(compiled, Dispatcher):  # It is a plain function under NUMBA_DISABLE_JIT.
-            cast(Any, compiled)._cache = _DigestCache(compiled)
+        if not is_jitted(compiled):  # Under NUMBA_DISABLE_JIT.
+            return interpreted(function)
+        attach_cache(compiled, _CacheFile)
         return compiled
 
     return compile_lazily if function is None else compile_lazily(function)
@@ -70,43 +64,40 @@ def bind(function: Function, *example: object) -> Function:
     Calling it skips Numba's dispatch, which costs more than a step of most problems. Nothing checks the
     types again, so never hand it an array that came from a user unconverted.
     """
-    if not isinstance(function, Dispatcher):
+    if not is_jitted(function):
         return function
-    return cast(Function, function.compile(tuple(numba.typeof(value) for value in example)))
+    return cast(Function, entry_point(function, tuple(numba.typeof(value) for value in example)))
 
 
-class _DigestCache(NullCache):
+class _CacheFile:
     """One file for each kernel and signature, so that processes that compile at once share no index."""
 
-    def __init__(self, dispatcher: Any) -> None:
-        self._dispatcher = dispatcher
-
-    def _path(self, signature: object, codegen: Any) -> Path:
-        function = self._dispatcher.py_func
-        facts = (_VERSIONS, codegen.magic_tuple(), numba.config.BOUNDSCHECK, _describe(self._dispatcher, []))  # type: ignore[attr-defined]
-        digest = hashlib.sha256(repr((facts, str(signature))).encode()).hexdigest()[:32]
+    def __init__(self, compiled: Any, target: object) -> None:
+        facts = _VERSIONS, numba.config.BOUNDSCHECK, _describe((compiled, target), [])  # type: ignore[attr-defined]
+        function, self._key = compiled.py_func, hashlib.sha256(repr(facts).encode()).digest()
         # Numba links by qualified name, which two specialisations of one loop would otherwise share.
-        function.__qualname__ = f"{function.__name__}_{digest}"
-        return cache_folder() / "kernels" / str(function.__qualname__)
+        function.__qualname__ = f"{function.__name__}_{self._key.hex()[:32]}"
+        self._path = cache_folder() / "kernels" / str(function.__qualname__)
 
-    def load_overload(self, sig: object, target_context: Any) -> Any:
-        try:
-            payload = pickle.loads(self._path(sig, target_context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
-        rtsys.initialize(target_context)  # Numba's own cache loads the whole compiler here, for a third of a second.
-        return CompileResult._rebuild(target_context, *payload)
+    def _checksum(self, payload: bytes) -> bytes:
+        return hashlib.sha256(self._key + payload).digest()
 
-    def save_overload(self, sig: object, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:  # The code holds an address in this process.
-            return
-        with contextlib.suppress(OSError):
-            write_whole(self._path(sig, cres.codegen), serialize.dumps(cres._reduce()))
+    def read(self) -> bytes | None:
+        content = self._path.read_bytes()
+        checksum, payload = content[: len(self._key)], content[len(self._key) :]
+        return payload if checksum == self._checksum(payload) else None
+
+    def write(self, payload: bytes) -> None:
+        write_whole(self._path, self._checksum(payload) + payload)
 
 
 def _describe(value: Any, seen: list[object], names: tuple[str, ...] = ()) -> object:
     """Everything about `value` that can reach machine code. `names` are those that its user mentions."""
-    if isinstance(value, Dispatcher):
+    if isinstance(value, numba.types.Type):  # The name of a NamedTuple's type leaves out its fields and its module.
+        return re.sub(r"0x\w+", "", str(value)), _describe(value.key, seen)
+    if isinstance(value, weakref.ref):  # The key of a kernel that is passed as an argument.
+        return _describe(value(), seen)
+    if is_jitted(value):
         options = sorted((key, _describe(option, seen)) for key, option in value.targetoptions.items())
         return options, _describe(value.py_func, seen)
     if isinstance(value, FunctionType) and str(value.__module__).partition(".")[0] not in _VERSIONED:
@@ -116,7 +107,8 @@ def _describe(value: Any, seen: list[object], names: tuple[str, ...] = ()) -> ob
         rest = tuple(name for name in names if name not in used)
         return [(name, _describe(vars(value)[name], seen, rest)) for name in used]
     if isinstance(value, CodeType):
-        return value.co_code, value.co_names, value.co_argcount, _describe(value.co_consts, seen)
+        variables = value.co_names, value.co_varnames, value.co_argcount
+        return value.co_code, value.co_exceptiontable, variables, _describe(value.co_consts, seen)
     if isinstance(value, tuple):
         return getattr(value, "_fields", ()), [_describe(item, seen, names) for item in value]
     if isinstance(value, set | frozenset):

@@ -13,7 +13,7 @@ from llvmlite import ir as llvm
 from numba.core import ir
 from numba.core.lowering import Lower
 
-from pentathlon import kernel
+from pentathlon import numba_internals
 
 SOURCE = tuple(str(Path(__file__).parents[1] / top) for top in ("core", "envs", "trainers", "scripts"))
 BYTE = llvm.IntType(8)
@@ -34,7 +34,7 @@ def lower_with_flag(lower, instruction):
 
 def pytest_configure():
     Lower.lower_inst = lower_with_flag
-    kernel._DigestCache.load_overload = kernel._DigestCache.save_overload = lambda *_: None
+    numba_internals._Cache.load_overload = numba_internals._Cache.save_overload = lambda *_: None
 
 
 def pytest_unconfigure():
