@@ -1,5 +1,6 @@
 """Shows a problem's pictures in a window or as arrays, with the few drawing aids that all of them use."""
 
+import contextlib
 import functools
 import os
 
@@ -9,6 +10,10 @@ import pygame
 from pentathlon.kernel import Array, kernel
 
 Colour = tuple[int, int, int]
+
+# Another package may install plain pygame over pygame-ce. It lacks these two, so its pictures are a little rougher.
+smooth_circle = getattr(pygame.draw, "aacircle", pygame.draw.circle)
+FloatRect = getattr(pygame, "FRect", pygame.Rect)
 
 
 @kernel
@@ -33,27 +38,47 @@ class Display:
         packed = picture
         if picture.get_bytesize() != 4:
             packed = pygame.Surface((width, height), depth=32)
-            packed.blit(picture)
+            packed.blit(picture, (0, 0))
         _unpack(pygame.surfarray.pixels2d(packed).T, *packed.get_shifts()[:3], pixels.reshape(height, -1))
         return pixels
 
     def show(self, picture: pygame.Surface) -> None:
-        if self._window is None:
-            open_screen()
-            self._window = pygame.Window(self._title, picture.get_size())
-        self._window.get_surface().blit(picture, (0, 0))
+        window = self._live_window() or self._open_window(picture.get_size())
+        window.get_surface().blit(picture, (0, 0))
         pygame.event.pump()
-        self._window.flip()
+        window.flip()
         self._clock.tick(self._fps)
 
     def close(self) -> None:
-        if self._window is not None:
-            self._window.destroy()
-            self._window = None
+        if (window := self._live_window()) is not None:
+            window.destroy()
+        self._forget_window()
+
+    def _open_window(self, size: tuple[int, int]) -> "pygame.Window":
+        open_screen()
+        self._window = pygame.Window(self._title, size)
+        pygame.register_quit(self._forget_window)
+        return self._window
+
+    def _live_window(self) -> "pygame.Window | None":
+        """Closing one of Gymnasium's own environments quits pygame's display, which destroys every window."""
+        with contextlib.suppress(pygame.error):
+            if self._window is not None and self._window.title == self._title:
+                return self._window
+        self._forget_window()
+        return None
+
+    def _forget_window(self) -> None:
+        self._window = None
 
 
 def open_screen() -> None:
     """Start pygame's display. With no screen SDL draws into nothing, which only helps those who asked for it."""
+    if not hasattr(pygame, "Window"):
+        raise OSError(
+            "a window needs pygame-ce, and plain pygame was installed over it: "
+            "run `pip uninstall pygame pygame-ce`, and then `pip install pygame-ce`"
+        )
     pygame.display.init()
     if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
         raise OSError("there is no screen to open a window on: use render_mode='rgb_array', or watch --gif")

@@ -109,10 +109,11 @@ def seed_all(states: Array, chosen: Array, seeds: Array) -> None:
 
 
 @kernel
-def out_of_range(actions: Array, count: int) -> bool:
+def out_of_range(actions: Array, count: int, start: int) -> bool:
     flat, signs = actions.flat, 0
     for place in range(actions.size):
-        signs |= flat[place] | (count - 1 - flat[place])
+        index = flat[place] - start
+        signs |= index | (count - 1 - index)
     return signs < 0
 
 
@@ -137,8 +138,13 @@ def _reporter(fields: tuple[str, ...]) -> Callable[..., None]:
 
 
 @functools.cache
-def loops(episodic: Episodic, reported: tuple[str, ...] = ()) -> Loops:
-    """`step_all` fills a column for each `reported` field, while the state is still in the processor's cache."""
+def loops(episodic: Episodic, reported: tuple[str, ...] = (), first_action: int = 0) -> Loops:
+    """The loops over one copy and over a batch.
+
+    Args:
+        reported: `step_all` fills a column for each of these fields, while the state is in the processor's cache.
+        first_action: The `start` of the action space. It is compiled in, so that a start of 0 costs nothing.
+    """
     (reset, step, observe, step_row), report = episodic, _reporter(reported)
 
     @kernel
@@ -167,7 +173,7 @@ def loops(episodic: Episodic, reported: tuple[str, ...] = ()) -> Loops:
         states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array, columns: Any
     ) -> int:
         """Step each copy, or reset it if it had ended. Returns how many end now."""
-        if out_of_range(arrays[0], count):
+        if out_of_range(arrays[0], count, first_action):
             return REFUSED
         ended = 0
         for row in range(len(states)):

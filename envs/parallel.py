@@ -9,7 +9,6 @@ from gymnasium.error import ResetNeeded
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from pentathlon.envs.actions import checked_actions
 from pentathlon.envs.loops import NO_LIMIT, REFUSED
 from pentathlon.envs.problem import Game, Space
 from pentathlon.envs.simulation import Simulation, State
@@ -40,6 +39,7 @@ class GameEnv(Simulation, ParallelEnv[str, Array, Any]):
         super()._attach()
         self._seats = {name: seat for seat, name in enumerate(self.problem.agents)}
         self._arrays = tuple(np.zeros(self._flat_shape[:2], kind) for kind in (np.int64, float, bool, bool))
+        self._arrays[0][:] = self._first_action
         self._cells = tuple(array[0].data for array in self._arrays)
         self._out = np.zeros(self._flat_shape, self._dtype)
         self._observations = self._out.reshape(self._shape[1:])
@@ -100,7 +100,7 @@ class GameEnv(Simulation, ParallelEnv[str, Array, Any]):
         for name in self.agents:
             if name not in actions:
                 raise ValueError(f"the action of {name} is missing")
-            self._arrays[0][0, self._seats[name]] = checked_actions(actions[name], (), self._n_actions)
+            self._arrays[0][0, self._seats[name]] = self._checked(actions[name])
 
     def _infos(self) -> PerAgent:
         infos: PerAgent = {}
@@ -115,7 +115,7 @@ class GameEnv(Simulation, ParallelEnv[str, Array, Any]):
     def _list_agents(self) -> None:
         playing = self._field("alive")[0].view(np.bool_) & ~self.states["ended"][0]
         self.agents = [name for name, plays in zip(self.possible_agents, playing, strict=True) if plays]
-        self._arrays[0][:] = 0  # The kernel checks every seat, and no one overwrites an empty one.
+        self._arrays[0][:] = self._first_action  # The kernel checks every seat, and no one overwrites an empty one.
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
@@ -147,12 +147,12 @@ class GameAECEnv(parallel_to_aec_wrapper[str, Array, Any]):
     def step(self, action: Any) -> None:
         if not self.agents:
             raise ResetNeeded("no episode is under way: call reset() first")
-        agent, count = self.agent_selection, self.env._n_actions
+        agent, game = self.agent_selection, self.env
         if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
                 raise ValueError(f"{agent} is out, so its only action is None")
-        elif not (isinstance(action, int | np.integer) and 0 <= action < count):
-            action = int(checked_actions(action, (), count))
+        elif not (isinstance(action, int | np.integer) and game._first_action <= action <= game._last_action):
+            action = int(game._checked(action))
         super().step(action)
 
     def observe(self, agent: str) -> Array:

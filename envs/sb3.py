@@ -111,7 +111,7 @@ class BatchVecEnv(VecEnv):
         return np.ones((self.num_envs, self.batch.problem.action_space.n), np.bool_)
 
     def get_images(self) -> Sequence[Array | None]:
-        return self.batch.render() or [None]
+        return self.batch.render() or [None] * self.batch.num_envs
 
     def close(self) -> None:
         self.batch.close()
@@ -126,6 +126,9 @@ class BatchVecEnv(VecEnv):
         setattr(self.batch, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        if method_name == "render":  # What `VecEnv.render` calls in human mode.
+            pictures = self.get_images()
+            return [pictures[row // self._per_copy] for row in self._get_indices(indices)]
         if method_name != "action_masks":
             raise AttributeError(f"the rows of a native batch have no method {method_name}: use .batch")
         return list(self.action_masks()[list(self._get_indices(indices))])

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.error import ResetNeeded
 
+from pentathlon.envs.actions import checked_actions
 from pentathlon.envs.loops import game_episodes, loops, problem_episodes, seed_all
 from pentathlon.envs.problem import Field, Game, Problem
 from pentathlon.kernel import Array, bind
@@ -32,6 +33,8 @@ class State(NamedTuple):
     records: Array
     layout: Any = None
     memory: Any = None
+    origin: Mapping[str, str] | None = None
+    """The id and the options of the environment that it came from. None in a state that was built by hand."""
 
 
 def problem_class(problem: str | type) -> type[Problem]:
@@ -61,8 +64,12 @@ class Simulation:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise unknown("render_mode", render_mode, RENDER_MODES)
         kind = problem_class(problem)
-        self.problem = kind(kind.Config.from_mapping(options))
+        config = kind.Config.from_mapping(options)
+        self.problem = kind(config)
         self.env_id = next((name for name, entry in (PROBLEMS | GAMES).items() if entry == problem), None)
+        plain, custom = config.to_json()  # Of a custom part, such as a DataFrame, `layout` covers what matters.
+        self._origin = {"environment id": self.env_id or kind.__qualname__} | dict.fromkeys(custom, "custom")
+        self._origin |= {name: repr(value) for name, value in plain.items()}
         self.render_mode = render_mode
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": self.problem.render_fps}
 
@@ -78,7 +85,8 @@ class Simulation:
         copies = whole_number("num_envs", copies, 1, most)
         self._flat_shape = (copies, *row)
         self._shape = (copies, *self._agent_axis, *(space.shape or ()))
-        self._n_actions = int(self.problem.action_space.n)
+        self._n_actions, self._first_action = int(self.problem.action_space.n), int(self.problem.action_space.start)
+        self._last_action = self._first_action + self._n_actions - 1
         self.states = _blank_records(copies, record)
         self._started = False
         self._attach()
@@ -87,7 +95,7 @@ class Simulation:
         """Set up all that cannot be pickled: machine code, views into the states, and the window."""
         episodes = game_episodes if self._agent_axis else problem_episodes
         self.episodic = episodes(self.problem.rules)
-        self._loops = loops(self.episodic)
+        self._loops = loops(self.episodic, (), self._first_action)
         self._constants = self.problem.constants
         self._info_views = {key: self._field(name) for key, name in self.problem.info.items()}
 
@@ -152,6 +160,9 @@ class Simulation:
     def _bind(self, loop: Any, *example: object) -> Any:
         return bind(loop, self.states, self._constants, *example)
 
+    def _checked(self, actions: Any, shape: tuple[int, ...] = ()) -> Array:
+        return checked_actions(actions, shape, self._n_actions, self._first_action)
+
     def _require_reset(self) -> None:
         if not self._started:
             raise ResetNeeded("call reset() first")
@@ -166,18 +177,31 @@ class Simulation:
     def get_state(self) -> State:
         """A snapshot from which `set_state` continues identically, here or on a twin of this environment."""
         self._require_reset()
-        return State(self.states.copy(), self.problem.layout, copy.deepcopy(self.problem.memory))
+        return State(self.states.copy(), self.problem.layout, copy.deepcopy(self.problem.memory), self._origin)
 
     def set_state(self, state: State) -> None:
-        """Go back, or forward, to a snapshot."""
-        records = state.records if isinstance(state, State) else None
-        if records is None or records.dtype != self.states.dtype or state.layout != self.problem.layout:
-            raise ValueError("the state must come from get_state() of an environment with the same options")
+        """Go back, or forward, to a snapshot. One from another id, or from other options or data, is refused."""
+        if (mismatch := self._mismatch(state)) is not None:
+            raise ValueError(
+                f"the state must come from get_state() of an environment with the same options: {mismatch}"
+            )
+        records = state.records
         if records.shape != self.states.shape:
             raise ValueError(f"the state holds {records.size} copies, not {len(self.states)}")
         self.states[:] = records
         self.problem.memory = copy.deepcopy(state.memory)
         self._started = True
+
+    def _mismatch(self, state: object) -> str | None:
+        """Why `state` cannot be one of this environment's, if it cannot."""
+        if not isinstance(state, State):
+            return f"this is a {type(state).__name__}"
+        for name, value in (state.origin or {}).items():
+            if value != self._origin.get(name, value):
+                return f"its {name} is {value:.80}, not {self._origin[name]:.80}"
+        if state.records.dtype != self.states.dtype or state.layout != self.problem.layout:
+            return "its size or its data differs"
+        return None
 
     def _render_copy(self, row: int) -> Array | None:
         if self.render_mode is None:

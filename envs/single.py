@@ -6,7 +6,6 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from pentathlon.envs.actions import checked_actions
 from pentathlon.envs.simulation import Simulation
 from pentathlon.kernel import Array
 from pentathlon.streams import checked_seed
@@ -44,12 +43,14 @@ class ProblemEnv(Simulation, gymnasium.Env[Any, Any]):
             super().reset(seed=None if seed is None else checked_seed(seed))
         if self.render_mode == "human":
             self.render()
-        info = {} if self.problem.one_step else {name: cell[0] for name, cell in self._info_cells}
+        info = {}
+        for name, cell in self._info_cells:
+            info[name] = cell[0]
         return self._observation(), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if not (isinstance(action, _INTEGERS) and 0 <= action < self._n_actions):
-            action = int(checked_actions(action, (), self._n_actions))
+        if not (isinstance(action, _INTEGERS) and self._first_action <= action <= self._last_action):
+            action = int(self._checked(action))
         if not self._started or (self._ended[0] and self.problem.needs_reset):
             raise ResetNeeded("no episode is under way: call reset() first")
         if self.problem.before_step is not None:

@@ -9,7 +9,6 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from pentathlon.envs.actions import checked_actions
 from pentathlon.envs.loops import NO_LIMIT, REFUSED, loops, out_of_range
 from pentathlon.envs.problem import Game
 from pentathlon.envs.simulation import Simulation
@@ -75,7 +74,8 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         fields = tuple(self.problem.info.values()) if are_numbers else ()
         self._column_types = [self.states.dtype[field] for field in fields]
         out, arrays = np.empty(self._flat_shape, self._dtype), self._arrays(np.empty(self._rows, _INT64))
-        self._step_all = self._bind(loops(self.episodic, fields).step_all, 0, 0, arrays, out, self._columns())
+        step_all = loops(self.episodic, fields, self._first_action).step_all
+        self._step_all = self._bind(step_all, 0, 0, arrays, out, self._columns())
         self._reset_all = self._bind(self._loops.reset_all, self._everyone, out)
         self._shares = shares(len(self.states), out.size, self.threads)
 
@@ -100,13 +100,13 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
             super().reset(seed=checked_seed(seed))
         if self.render_mode == "human":
             self.render()
-        return observations, {} if self.problem.one_step else self._info(chosen)
+        return observations, self._info(chosen)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
         actions = np.asarray(actions, order="C")
         before_step = self.problem.before_step
         if actions.dtype is not _INT64 or actions.shape != self._rows or before_step is not None:
-            actions = checked_actions(actions, self._rows, self._n_actions)
+            actions = self._checked(actions, self._rows)
         self._require_reset()
         mode = self.autoreset_mode
         if mode is _DISABLED and self._ended.any():
@@ -121,11 +121,9 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         else:
             ended, columns = self._step_in_threads(arrays, out)
         if ended == REFUSED:
-            checked_actions(actions, self._rows, self._n_actions)
+            self._checked(actions, self._rows)
         if ended and mode is _SAME_STEP:
             out, info = self._reset_ended(out, columns, everyone=ended == self.num_envs)
-        elif self.problem.one_step:
-            info = self._info(self._ended, columns) if ended else {}
         else:
             info = self._info(self._everyone, columns)
         if self.render_mode == "human":
@@ -133,7 +131,7 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         return out.reshape(self._shape), arrays[1], arrays[2], arrays[3], info
 
     def _step_in_threads(self, arrays: tuple[Array, ...], out: Array) -> tuple[int, tuple[Array, ...]]:
-        if out_of_range(arrays[0], self._n_actions):  # Before any thread changes a state.
+        if out_of_range(arrays[0], self._n_actions, self._first_action):  # Before any thread changes a state.
             return REFUSED, ()
         columns = tuple(np.empty(view.shape, view.dtype) for view in self._reported)
         in_kernel = len(self._column_types)
@@ -165,14 +163,13 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
                 self._shares,
                 self.threads,
             )
-        return out, info if self.problem.one_step else info | self._info(self._everyone)
+        return out, self._info(self._everyone, info=info)
 
-    def _info(self, mask: Array, columns: Sequence[Array] = ()) -> Info:
-        """From the columns that a step has filled, or else from the states as they are now."""
-        info = {}
-        columns = columns or [view.copy() for view in self._reported]
+    def _info(self, mask: Array, columns: Sequence[Array] = (), info: Info | None = None) -> Info:
+        """From the columns that a step has filled, or else from the states as they are now. It adds to `info`."""
+        info = info or {}
         for place, name, mask_name in self._keys:
-            info[name], info[mask_name] = columns[place], mask.copy()
+            info[name], info[mask_name] = columns[place] if columns else self._reported[place].copy(), mask.copy()
         return info
 
     def render(self) -> tuple[Array, ...] | None:

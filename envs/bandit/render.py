@@ -5,7 +5,7 @@ import functools
 import pygame
 
 from pentathlon.envs.bandit.rules import Machines
-from pentathlon.envs.display import gradient, write
+from pentathlon.envs.display import gradient, smooth_circle, write
 from pentathlon.kernel import Record
 
 WIDTH, HEIGHT, FLOOR, SHOWN = 640, 360, 250, 8
@@ -58,9 +58,9 @@ def _elf(picture: pygame.Surface, x: int) -> None:
         )
         pygame.draw.polygon(picture, GREEN, [(x, y + 8), (x + 9 * side, y + 10), (x + 16 * side, y + 38), (x, y + 38)])
     pygame.draw.rect(picture, INK, (x - 13, y + 26, 26, 4))
-    pygame.draw.aacircle(picture, (250, 212, 178), (x, y), 12)
+    smooth_circle(picture, (250, 212, 178), (x, y), 12)
     pygame.draw.polygon(picture, GREEN, [(x - 13, y - 6), (x + 13, y - 6), (x + 5, y - 32)])
-    pygame.draw.aacircle(picture, RED, (x + 5, y - 32), 4)
+    smooth_circle(picture, RED, (x + 5, y - 32), 4)
     for side in (-1, 1):
         pygame.draw.circle(picture, INK, (x + 4 * side, y + 1), 2)
 

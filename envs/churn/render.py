@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from pentathlon.envs.churn.env import LabelledRows
-from pentathlon.envs.display import gradient, write
+from pentathlon.envs.display import gradient, smooth_circle, write
 from pentathlon.kernel import Record
 
 WIDTH, HEIGHT, SHOWN, AXIS = 560, 400, 9, 440
@@ -19,7 +19,7 @@ PIXELS_PER_DEVIATION, FURTHEST = 28, 3
 def _card() -> pygame.Surface:
     picture = gradient((WIDTH, HEIGHT), (226, 232, 246), (200, 210, 234))
     pygame.draw.rect(picture, WHITE, (16, 16, WIDTH - 32, HEIGHT - 96), border_radius=12)
-    pygame.draw.aacircle(picture, BELOW, (52, 42), 10)
+    smooth_circle(picture, BELOW, (52, 42), 10)
     pygame.draw.rect(picture, BELOW, (36, 54, 32, 16), border_top_left_radius=14, border_top_right_radius=14)
     write(picture, "below | above average", (AXIS + 8, 56), 19, FAINT)
     return picture

@@ -5,7 +5,7 @@ import math
 
 import pygame
 
-from pentathlon.envs.display import gradient, write
+from pentathlon.envs.display import gradient, smooth_circle, write
 from pentathlon.envs.flappy import rules as game
 from pentathlon.kernel import Record
 
@@ -17,10 +17,10 @@ _FINE = 4  # The bird is drawn this much larger, then scaled down for smooth edg
 @functools.cache
 def _landscape() -> pygame.Surface:
     picture = gradient((WIDTH, HEIGHT), (104, 178, 232), (252, 232, 204))
-    pygame.draw.aacircle(picture, (255, 246, 208), (226, 96), 30)
+    smooth_circle(picture, (255, 246, 208), (226, 96), 30)
     for x, y in ((40, 130), (170, 190), (96, 56)):
         for dx, dy, radius in ((0, 0, 13), (16, -7, 17), (34, 0, 13), (17, 3, 12)):
-            pygame.draw.aacircle(picture, (244, 249, 255), (x + dx, y + dy), radius)
+            smooth_circle(picture, (244, 249, 255), (x + dx, y + dy), radius)
     for colour, base, wave in (((168, 198, 204), 322, 47), ((128, 182, 162), 360, 31)):
         ridge = [(x, base + 18 * math.sin(x / wave + base)) for x in range(0, WIDTH + 1, 4)]
         pygame.draw.polygon(picture, colour, [*ridge, (WIDTH, HEIGHT), (0, HEIGHT)])
@@ -61,7 +61,7 @@ def draw(bird: Record, course: game.Course) -> pygame.Surface:
     pygame.draw.rect(picture, (222, 196, 146), (0, game.GROUND, WIDTH, HEIGHT - game.GROUND))
     pygame.draw.rect(picture, (96, 168, 92), (0, game.GROUND, WIDTH, 10))
     for tuft in range(-int(bird["elapsed"]) * game.PIPE_SPEED % 24 - 24, WIDTH + 24, 24):
-        pygame.draw.aacircle(picture, (96, 168, 92), (tuft, game.GROUND + 10), 8)
+        smooth_circle(picture, (96, 168, 92), (tuft, game.GROUND + 10), 8)
 
     sprite = _bird(int(bird["velocity"]))
     picture.blit(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pygame
 
-from pentathlon.envs.display import tiles, write
+from pentathlon.envs.display import smooth_circle, tiles, write
 from pentathlon.envs.hide_and_seek.board import WALL
 from pentathlon.envs.hide_and_seek.radar import ANGLES, KINDS, OPPONENT, RAYS
 from pentathlon.envs.hide_and_seek.rules import Arena
@@ -43,11 +43,11 @@ def draw(game: Record, arena: Arena) -> pygame.Surface:
             end = _towards(centre, bearing + angle, float(arena.radar.distances[echo]) * cell)
             pygame.draw.aaline(board, colour if echo % KINDS == OPPONENT else dim, centre, end)
     for agent, centre, bearing, colour in agents:
-        pygame.draw.aacircle(board, colour, centre, max(2, 0.34 * cell))
+        smooth_circle(board, colour, centre, max(2, 0.34 * cell))
         corners = ((0, 0.27), (2.4, 0.2), (math.pi, 0.04), (-2.4, 0.2))
         pygame.draw.polygon(board, FLOORS[0], [_towards(centre, bearing + turn, far * cell) for turn, far in corners])
         if game["in_capture"][agent] and game["elapsed"]:
-            pygame.draw.aacircle(board, ALARM, centre, 0.5 * cell + 3, 3)
+            smooth_circle(board, ALARM, centre, 0.5 * cell + 3, 3)
 
     picture = pygame.Surface((SIDE + 2 * BORDER, SIDE + 2 * BORDER + FOOTER))
     picture.fill(FRAME)

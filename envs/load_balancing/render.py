@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pygame
 
-from pentathlon.envs.display import tiles, write
+from pentathlon.envs.display import FloatRect, smooth_circle, tiles, write
 from pentathlon.envs.load_balancing.rules import Network
 from pentathlon.kernel import Array, Record
 
@@ -22,10 +22,10 @@ def _lattice(size: int, sources: tuple[int, ...]) -> pygame.Surface:
     lattice, cell = pygame.Surface((SIDE, SIDE), pygame.SRCALPHA), SIDE / size
     for agent in range(size**2):
         pygame.draw.rect(
-            lattice, BACK, pygame.FRect(agent % size * cell, agent // size * cell, cell, cell).inflate(1, 1), 1
+            lattice, BACK, FloatRect(agent % size * cell, agent // size * cell, cell, cell).inflate(1, 1), 1
         )
     for agent in sources:
-        pygame.draw.aacircle(
+        smooth_circle(
             lattice, SOURCE, ((agent % size + 0.17) * cell, (agent // size + 0.17) * cell), max(2, 0.08 * cell)
         )
     return lattice

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_equal
 
 from pentathlon.envs.display import Display
+from tests.support import ROOT, python
 
 
 @pytest.mark.parametrize("layout", ["RGB", "RGBA", "ARGB", "BGRA"])
@@ -22,3 +23,38 @@ def test_pictures_survive_another_environment_quitting_pygame():
     assert_equal(env.render(), first)
     env.step(5)
     assert (env.render() != first).any()
+
+
+@pytest.mark.parametrize("quits", [[pygame.display.quit], [pygame.display.quit, pygame.quit]])
+@pytest.mark.parametrize("another_opens", [False, True])
+def test_our_window_comes_back_after_another_is_closed(quits, another_opens):
+    env, closed = (gymnasium.make("FlapPyBird-v0", render_mode="human") for _ in range(2))
+    env.reset(seed=0)
+    closed.reset(seed=0)
+    for quit_pygame in quits:
+        quit_pygame()
+    if another_opens:
+        pygame.display.set_mode((8, 8))
+    env.step(0)
+    closed.close()
+    assert_equal(Display.pixels(env._display._window.get_surface()), Display.pixels(env.problem.draw(env.states[0])))
+    env.close()
+
+
+PLAIN_PYGAME = """
+import pygame, pytest
+del pygame.draw.aacircle, pygame.FRect, pygame.Window
+from pentathlon.envs import make_batch
+from tests.support import GAME_IDS, PROBLEM_IDS, options
+
+for env_id in PROBLEM_IDS + GAME_IDS:
+    batch = make_batch(env_id, render_mode="rgb_array", **options(env_id))
+    batch.reset(seed=0)
+    assert batch.render()[0].std() > 0
+with pytest.raises(OSError, match="pip install pygame-ce"):
+    make_batch("FlapPyBird-v0", render_mode="human").reset()
+"""
+
+
+def test_without_the_additions_of_pygame_ce_pictures_are_drawn_and_a_window_says_what_to_install():
+    python(PLAIN_PYGAME, ROOT)

@@ -55,6 +55,14 @@ def test_copies_and_snapshots_continue_identically(env_id):
         assert_equal(play(other, actions), expected)
 
 
+def test_info_has_the_same_keys_and_types_at_a_reset_as_at_a_step(env_id):
+    env, batch = make(env_id), gymnasium.make_vec(env_id, 2, autoreset_mode="NextStep", **options(env_id))
+    alone = [env.reset(seed=0), *play(env, draws(env.action_space, 50))]
+    together = [batch.reset(seed=0), *map(batch.step, draws(batch.action_space, 50))]
+    for returned in (alone, together):
+        assert len({tuple((key, np.asarray(value).dtype) for key, value in one[-1].items()) for one in returned}) == 1
+
+
 def test_bad_actions_are_refused_before_anything_changes(env_id):
     env, batch = make(env_id), gymnasium.make_vec(env_id, 3, **options(env_id))
     for one, wrap in ((env, lambda action: action), (batch, lambda action: [action] * 3)):

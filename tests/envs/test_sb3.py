@@ -49,3 +49,13 @@ def test_a_game_has_a_row_for_each_agent_that_idles_once_it_is_out(env_id):
         assert [info["TimeLimit.truncated"] for info in infos] == [truncated.get(agent, False) for agent in agents]
         if not game.agents:
             assert_equal(observations, list(game.reset()[0].values()))
+
+
+@pytest.mark.parametrize("env_id", ["FlapPyBird-v0", "HideAndSeek-v0"])
+def test_it_renders_in_a_window_and_as_one_picture(env_id):
+    shown, pictured = (make_vec_env(env_id, 2, render_mode=mode) for mode in ("human", "rgb_array"))
+    shown.reset()
+    pictured.reset()
+    assert shown.render() is None
+    assert pictured.render().size == sum(picture.size for picture in pictured.batch.render())
+    shown.close()
