@@ -49,9 +49,8 @@ def _detail(area: pygame.Surface, grid: Record, network: Network, processing: Ar
     lengths = np.rint(cell * (0.05 + 0.2 * np.minimum(rates, 0.5) ** 0.5) * (rates > _LEAST_FLOW)).astype(int)
     corners = (cell * np.indices((size, size))[::-1].reshape(2, -1).T).round()
     sending = lengths.any(axis=1)
-    area.fblits(
-        zip((_arrows(cell, tuple(own)) for own in lengths[sending].tolist()), corners[sending].tolist(), strict=True)
-    )
+    arrows = (_arrows(cell, tuple(own)) for own in lengths[sending].tolist())
+    area.blits(zip(arrows, corners[sending].tolist(), strict=True), doreturn=False)
     if cell >= 3 * _LEAST_CELL:
         for centre, length in zip((corners + cell / 2).tolist(), processing.ravel().tolist(), strict=True):
             if length:

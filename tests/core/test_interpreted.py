@@ -20,7 +20,7 @@ from pentathlon.trainers.catalogue import trainer_class
 from tests.support import options
 
 for algo, env_id, steps in {}:
-    model = trainer_class(algo)(env_id, env_kwargs=options(env_id), seed=0).learn(steps)
+    model = trainer_class(algo)(env=env_id, env_kwargs=options(env_id), seed=0).learn(steps)
     states = model.task.native.states
     fields = b"".join(states[name].tobytes() for name in ("rng", "elapsed"))
     print(algo, model.steps_trained, model.episodes_trained, hashlib.sha256(fields).hexdigest())
