@@ -58,8 +58,14 @@ class GameConfig(Options):
 @dataclass(frozen=True)
 class SeekerConfig(GameConfig):
     opponent: Literal["random", "scripted"] | Policy = option("random", "Who plays all the other agents")
+    opponent_deterministic: bool | None = option(None, "Whether a model opponent is greedy; None asks the model")
+
+    def check(self) -> None:
+        super().check()
+        if self.opponent_deterministic is not None and isinstance(self.opponent, str):
+            raise ValueError(f"opponent_deterministic needs a model as the opponent, not {self.opponent!r}")
 
 
 @dataclass(frozen=True)
-class HiderConfig(GameConfig):
+class HiderConfig(SeekerConfig):
     opponent: Literal["random", "scripted"] | Policy = option("scripted", "Who plays all the other agents")

@@ -1,6 +1,9 @@
 """The radar as inputs that suit a neural network: nearness, one-hot kinds, and the last action."""
 
+from typing import Any
+
 import numpy as np
+from gymnasium import spaces
 
 from pentathlon.envs.hide_and_seek.radar import KINDS, OBSTACLE, OPPONENT, RAYS, TEAMMATE
 from pentathlon.kernel import Array, kernel
@@ -29,6 +32,19 @@ def _encode_all(radars: Array, last_actions: Array, reach: float, out: Array) ->
         for ray in range(RAYS):
             encode_ray(out[row], ray, radars[row, 2 * ray], radars[row, 2 * ray + 1], reach)
         encode_action(out[row], last_actions[row])
+
+
+def is_encoded(observations: spaces.Space[Any]) -> bool:
+    """Whether a space is that of ``encode=True``."""
+    return bool(observations == spaces.Box(0, 1, (ENCODED_SIZE,)))
+
+
+def is_radar(observations: spaces.Space[Any], actions: spaces.Discrete[Any]) -> bool:
+    """Whether these are the game's spaces, with the radar raw, flattened or encoded."""
+    if actions.n != N_ACTIONS or not isinstance(observations, spaces.Box):
+        return False
+    low, high = observations.low, observations.high.ravel()
+    return is_encoded(observations) or bool(len(high) == RAW_SIZE and not low.any() and all(high[1::2] == KINDS - 1))
 
 
 def encode(radars: Array, last_actions: Array, radar_range: float = 3.0) -> Array:

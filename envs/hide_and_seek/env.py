@@ -1,12 +1,12 @@
 """`HideAndSeek-v0`."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
-from pentathlon.envs.hide_and_seek.board import WALL, make_grid
+from pentathlon.envs.hide_and_seek.board import FREE, HEADINGS, HIDER_HERE, SEEKER_HERE, WALL, make_grid
 from pentathlon.envs.hide_and_seek.config import EVENTS, REWARD_PRESETS, GameConfig
 from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS
 from pentathlon.envs.hide_and_seek.radar import KINDS, RAYS, make_radar
@@ -52,6 +52,21 @@ class HideAndSeek(Game):
         self.observation_space = spaces.Box(np.zeros_like(high), high)
         self.action_space = spaces.Discrete(N_ACTIONS)
         self.state_space = spaces.Box(0, 15, (config.size, config.size, 3), np.uint8)
+
+    def check_states(self, states: Array) -> None:
+        grid, agents = self.constants.grid, slice(len(self.agents))
+        board, echoes = states["board"][:, : grid.stride**2], range(len(self.constants.radar.distances))
+        allowed: dict[str, tuple[Array, Any]] = {
+            "cell": (states["cell"][:, agents], grid.cells),
+            "heading": (states["heading"][:, agents], range(HEADINGS)),
+            "echo": (states["echoes"][:, agents], echoes),
+            "sighting": (states["sighting"][:, agents], echoes),
+            "board": (board, [FREE, WALL, SEEKER_HERE, HIDER_HERE, SEEKER_HERE | HIDER_HERE]),
+            "margin of wall": (np.delete(board, grid.cells, axis=1), [WALL]),
+        }
+        for name, (values, choices) in allowed.items():
+            if not np.isin(values, choices).all():
+                raise ValueError(f"a game's {name} is out of range")
 
     def overview(self, state: Record) -> Array:
         """Planes of walls, seekers and hiders. In the last two, bit h marks an agent with heading h."""

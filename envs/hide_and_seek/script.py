@@ -87,13 +87,13 @@ def scripted_action(stream: Record, echoes: Array, radar: Radar, role: int) -> i
 
 
 @kernel
-def _script_all(stream: Record, echoes: Array, radar: Radar, role: int, actions: Array) -> None:
+def _script_all(streams: Array, echoes: Array, radar: Radar, role: int, actions: Array) -> None:
     for row in range(len(echoes)):
-        actions[row] = scripted_action(stream, echoes[row], radar, role)
+        actions[row] = scripted_action(streams[row % len(streams)], echoes[row], radar, role)
 
 
 class ScriptedPolicy:
-    """The script as a model with `predict`, on the raw radar."""
+    """The script as a model with `predict`, on the raw radar. It wanders at random, `deterministic` or not."""
 
     def __init__(self, role: Literal["seeker", "hider"], radar_range: float = 3.0, seed: int | None = None) -> None:
         roles = {"seeker": SEEKER, "hider": HIDER}
@@ -101,16 +101,26 @@ class ScriptedPolicy:
             raise unknown("role", role, roles)
         self._role = roles[role]
         self._radar = make_radar(float(radar_range), make_grid(1, 0, math.ceil(radar_range)))
-        self._stream = new_stream(derive(checked_seed(seed), "prediction", self._role))
+        self.prediction_stream = new_stream(derive(checked_seed(seed), "prediction", self._role))
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        *,
+        streams: Array | None = None,
     ) -> tuple[Any, None]:
+        """The action for one observation or a batch.
+
+        Args:
+            streams: A random stream for each row, to draw from in place of `prediction_stream`.
+        """
         rays = np.asarray(observation, np.float32).reshape(-1, RAYS, 2)
         distances = self._radar.distances[::KINDS]
         ranks = np.searchsorted(distances[:-1], rays[..., 0])
         actions = np.empty(len(rays), np.int64)
-        _script_all(
-            self._stream[0], ranks * KINDS + rays[..., 1].astype(np.int64) % KINDS, self._radar, self._role, actions
-        )
+        echoes = ranks * KINDS + rays[..., 1].astype(np.int64) % KINDS
+        _script_all(self.prediction_stream if streams is None else streams, echoes, self._radar, self._role, actions)
         return actions[0] if np.shape(observation) in ((RAYS, 2), (2 * RAYS,)) else actions, None

@@ -1,6 +1,7 @@
 """`Seeker-v0` and `Hider-v0`: one agent of the game, with a fixed opponent playing all the others."""
 
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+import inspect
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from pentathlon.envs.hide_and_seek.env import HideAndSeek
 from pentathlon.envs.hide_and_seek.rules import Arena, observe_agent, role_of
 from pentathlon.envs.hide_and_seek.script import scripted_action
 from pentathlon.envs.loops import game_episodes
+from pentathlon.envs.policy import plays_deterministically, seeded
 from pentathlon.envs.problem import Problem, Rules
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.streams import below
+from pentathlon.streams import STREAM, below, scramble
 
 if TYPE_CHECKING:
     import pygame
@@ -69,6 +71,15 @@ def observe_others(games: Array, arena: Arena, others: Array, out: Array) -> Non
             observe_agent(games[row], arena, others[place], out[row * len(others) + place])
 
 
+@kernel
+def seed_others(games: Array, n_others: int, streams: Array) -> None:
+    """Give each opponent a stream for this step. It follows from the game's own, which it leaves as it is."""
+    for row in range(len(games)):
+        start = scramble(~games[row].rng)
+        for other in range(n_others):
+            streams[row * n_others + other].rng = scramble(start + np.uint64(games[row].elapsed * n_others + other))
+
+
 class _OneRole(Problem):
     player: ClassVar[str]
     constants: Match
@@ -76,7 +87,7 @@ class _OneRole(Problem):
     info = {"caught": "own_caught", "wall_hits": "own_wall_hits"}
     render_fps = HideAndSeek.render_fps
 
-    def __init__(self, config: SeekerConfig | HiderConfig) -> None:
+    def __init__(self, config: SeekerConfig) -> None:
         super().__init__(config)
         self.game = game = HideAndSeek(config)
         self.observation_space, self.action_space = game.observation_space, game.action_space
@@ -102,17 +113,33 @@ class _OneRole(Problem):
             )
         self.constants = Match(game.constants, seat, MODEL)
         self.before_step = self._ask_opponent
+        self._takes_streams = "streams" in inspect.signature(config.opponent.predict).parameters
 
     def _ask_opponent(self, games: Array) -> None:
         shape, rows = self.observation_space.shape or (), len(games) * len(self._others)
         observations = np.empty((rows, *shape), np.float32)
         observe_others(games, self.constants.arena, self._others, observations.reshape(rows, -1))
-        starts = (games["elapsed"] == 0).repeat(len(self._others))
-        actions, memory = self.config.opponent.predict(
-            observations, state=self.memory, episode_start=starts, deterministic=True
-        )
+        streams, model = np.empty(rows, STREAM), self.config.opponent
+        seed_others(games, len(self._others), streams)
+        arguments = {
+            "state": self.memory,
+            "episode_start": (games["elapsed"] == 0).repeat(len(self._others)),
+            "deterministic": plays_deterministically(model, self.config.opponent_deterministic),
+        }
+        if self._takes_streams:
+            actions, memory = model.predict(observations, **arguments, streams=streams)
+        else:
+            with seeded([model], int(streams["rng"].sum())):
+                actions, memory = model.predict(observations, **arguments)
         games["actions"][:, self._others] = checked_actions(actions, (rows,), N_ACTIONS).reshape(len(games), -1)
         self.memory = memory
+
+    def check_states(self, states: Array) -> None:
+        self.game.check_states(states)
+
+    @classmethod
+    def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
+        recipe.get("options", {}).setdefault("opponent_deterministic", None)
 
     def draw(self, state: Record) -> "pygame.Surface":
         return self.game.draw(state)

@@ -1,7 +1,11 @@
+import copy
+import random
+
 import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_equal
 
 from pentathlon.envs import make_batch
@@ -10,6 +14,7 @@ from pentathlon.envs.hide_and_seek.config import Rewards
 from pentathlon.envs.hide_and_seek.encoding import encode
 from pentathlon.envs.hide_and_seek.rules import look, mark_agents
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
+from pentathlon.trainers import DRQN, CheckpointError, RandomAgent, checkpoint, load, pretrained
 from tests.reference.hide_and_seek import PlainGame, connected
 
 GAME = "HideAndSeek-v0"
@@ -221,3 +226,103 @@ def test_a_model_opponent_plays_as_it_would_in_the_two_player_game():
         seen = outcome[0]
         if not game.agents:
             seen, age, _ = game.reset()[0], None, solo.reset()
+
+
+class Dice:
+    """Someone else's stochastic model, which draws from all the global generators."""
+
+    best_when_greedy = False
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=False):
+        rolls = np.random.randint(8, size=len(observation)) + random.randrange(8) + int(torch.randint(8, ()))  # noqa: NPY002
+        return rolls % 8 * (not deterministic), None
+
+
+OWN_OPPONENTS = {
+    "shipped": lambda: pretrained("Hider-v0"),
+    "drqn": lambda: DRQN("MlpLstmPolicy", "Hider-v0", seed=0, epsilon_predict=0.5),
+    "script": lambda: ScriptedPolicy("hider"),
+}
+OPPONENTS = OWN_OPPONENTS | {"random": lambda: RandomAgent("Hider-v0"), "foreign": Dice}
+
+
+def replies(env, steps=40):
+    """The opponents' actions, as [step, copy, opponent], while the seeker stands still."""
+    moves = []
+    for _ in range(steps):
+        env.step(np.zeros(env.action_space.shape, int))
+        moves.append(env.unwrapped.states["last_action"][:, 1:].copy())
+    return np.array(moves)
+
+
+@pytest.mark.parametrize(("told", "actions"), [(None, range(8)), (False, range(8)), (True, [0])])
+def test_a_model_opponent_plays_its_own_way_unless_told_otherwise(told, actions):
+    batch = make_batch(
+        "Seeker-v0", 4, opponent=Dice(), size=16, **{"opponent_deterministic": told} if told is not None else {}
+    )
+    batch.reset(seed=0)
+    assert set(replies(batch, 20).flat) == set(actions)
+
+
+@pytest.mark.parametrize("name", OPPONENTS)
+def test_a_seed_a_snapshot_or_a_copy_fixes_a_stochastic_opponent_and_no_generator_is_disturbed(name):
+    model = OPPONENTS[name]()
+    batch = make_batch("Seeker-v0", 3, opponent=model, max_cycles=15)
+
+    def generators():
+        own = getattr(model, "prediction_stream", np.zeros(0)).tolist()
+        return random.getstate(), np.random.get_state(), torch.get_rng_state().numpy(), own  # noqa: NPY002
+
+    before, observations = generators(), batch.reset(seed=1)[0]
+    opening = replies(batch, 7)
+    snapshot, twin = batch.get_state(), copy.deepcopy(batch)
+    rest = replies(batch)
+    assert_equal(generators(), before)
+    model.predict(observations)
+    batch.set_state(snapshot)
+    assert_equal([replies(batch), replies(twin)], [rest, rest])
+    batch.reset(seed=1)
+    assert_equal(replies(batch, 7), opening)
+    batch.reset(seed=10)
+    assert (replies(batch, 7) != opening).any()
+
+
+@pytest.mark.parametrize("name", OWN_OPPONENTS)
+def test_against_our_stochastic_models_a_row_of_a_batch_equals_a_single_environment(name):
+    options = {"opponent": OWN_OPPONENTS[name](), "n_hiders": 3, "size": 15}
+    batch, single = make_batch("Seeker-v0", 3, **options), gymnasium.make("Seeker-v0", **options)
+    batch.reset(seed=5)
+    together = replies(batch)
+    for row in range(3):
+        single.reset(seed=5 + row)
+        assert_equal(replies(single)[:, 0], together[:, row])
+
+
+@pytest.mark.parametrize("env_id", [GAME, "Seeker-v0", "Hider-v0"])
+@pytest.mark.parametrize(
+    ("field", "index", "value"),
+    [
+        ("cell", 1, 10**6),
+        ("cell", 0, 0),
+        ("heading", 1, 4),
+        ("echoes", (1, 5), -1),
+        ("sighting", 0, 30_000),
+        ("board", 17 * 8 + 8, 8),
+        ("board", 17 * 8 + 2, FREE),
+    ],
+)
+def test_a_stored_state_that_is_out_of_range_is_refused(env_id, field, index, value, tmp_path):
+    RandomAgent(env_id, seed=0).learn(10).save(tmp_path / "m")
+    manifest, arrays = checkpoint.read(tmp_path / "m")
+    arrays["environment/state"][field][0][index] = value
+    checkpoint.write(tmp_path / "m", manifest, arrays)
+    with pytest.raises(CheckpointError, match="out of range"):
+        load(tmp_path / "m").learn(0)
+
+
+def test_every_state_of_a_crowded_game_passes_the_check():
+    batch, generator = make_batch(GAME, 50, **CROWD | {"n_hiders": 3}), np.random.default_rng(0)
+    batch.reset(seed=0)
+    for _ in range(100):
+        batch.step(generator.integers(8, size=(50, 5)))
+        batch.problem.check_states(batch.states)
