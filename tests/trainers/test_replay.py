@@ -3,9 +3,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 from pentathlon.streams import new_stream
-from pentathlon.trainers import DRQN
+from pentathlon.trainers import DRQN, CheckpointError, SelfPlay, checkpoint, load
 from pentathlon.trainers.deep.replay import SequenceReplay
 from pentathlon.trainers.deep.settings import DRQNSettings
+from tests.support import ROOT
+
+TINY = {"encoder": 8, "lstm": 8, "head": 8, "n_envs": 2, "buffer_size": 400, "learning_starts": 20, "train_every": 16}
+FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
 
 
 def filled(steps, **settings):
@@ -64,7 +68,7 @@ def test_windows_are_padded_with_zeros_before_the_episode():
 
 def test_prioritised_sampling_and_its_weights_follow_the_formula():
     alpha, beta = 0.7, 0.5
-    settings = {"priority_alpha": alpha, "priority_beta": beta, "batch_size": 4000}
+    settings = {"prioritized": True, "priority_alpha": alpha, "priority_beta": beta, "batch_size": 4000}
     replay, stream = filled(10, buffer_size=200, sequence_length=1, n_steps=1, **settings), new_stream(0)[0]
     batch = replay.sample(stream)
     items = np.unique(batch.items)
@@ -81,3 +85,62 @@ def test_prioritised_sampling_and_its_weights_follow_the_formula():
 def test_a_transition_takes_under_a_kilobyte(preset):
     model = DRQN("MlpLstmPolicy", "Seeker-v0", preset=preset)
     assert sum(array.nbytes for array in model.learners[""].replay.rings) / model.settings.buffer_size < 1000
+
+
+@pytest.mark.parametrize("steps", [0, 70, 1000])
+def test_a_buffer_comes_back_whole_whether_empty_part_full_or_wrapped(steps, tmp_path):
+    model = DRQN("MlpLstmPolicy", "Seeker-v0", seed=0, **TINY, prioritized=True).learn(steps)
+    model.save(tmp_path / "m")
+    assert_equal(load(tmp_path / "m").learners[""].replay.rings, model.learners[""].replay.rings)
+
+
+def test_a_nearly_empty_buffer_is_not_stored_in_full(tmp_path):
+    model = DRQN("MlpLstmPolicy", "Seeker-v0", seed=0).learn(640)
+    capacity = sum(array.nbytes for array in model.learners[""].replay.rings)
+    model.save(tmp_path / "m")
+    assert sum(array.nbytes for array in checkpoint.read(tmp_path / "m")[1].values()) < capacity / 50
+
+
+@pytest.mark.parametrize("algo", ["drqn", "self-play"])
+def test_a_buffer_of_format_1_loses_nothing(algo):
+    stored = checkpoint.read(FORMAT_1 / algo)[1]
+    for number, learner in enumerate(load(FORMAT_1 / algo).learners.values()):
+        before = checkpoint.under(f"model/role_{number}/replay", stored)
+        assert_equal(learner.states, before.pop("actor_states"))
+        assert_equal({name: getattr(learner.replay.rings, name) for name in before}, before)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[("role_0/replay/cursors", value) for value in (-1, 10**9)],
+        *[("role_0/replay/actions", value) for value in (-3, -1, 8)],
+        *[("role_0/replay/priorities", value) for value in (-1, np.nan, np.inf)],
+        *[("role_0/replay/filled", value) for value in (-1, 0, 10**9)],
+        *[("role_0/replay/actor_states", value) for value in (-1, 0.5, 9, np.nan)],
+        ("role_0/replay/ages", -1),
+        ("role_0/replay/next_ages", -1),
+        ("role_0/replay/highest", np.nan),
+        ("role_0/replay/capacity", 7),
+        ("role_1/updates", -10),
+        ("role_1/adam/0/step", -1),
+        ("role_1/reward_scaler", -1),
+        ("past_0/states", 99),
+    ],
+)
+def test_a_value_out_of_range_is_refused_on_load(name, value, tmp_path):
+    SelfPlay("HideAndSeek-v0", seed=0, **TINY).learn(100).save(tmp_path / "m")
+    manifest, arrays = checkpoint.read(tmp_path / "m")
+    arrays[f"model/{name}"][...] = value
+    checkpoint.write(tmp_path / "m", manifest, arrays)
+    with pytest.raises(CheckpointError):
+        load(tmp_path / "m")
+
+
+@pytest.mark.parametrize(("name", "value"), [("cursors", 10**9), ("actions", 8), ("tree", np.nan), ("ages", -1)])
+def test_a_value_out_of_range_in_format_1_is_refused_on_load(name, value, tmp_path):
+    manifest, arrays = checkpoint.read(FORMAT_1 / "drqn")
+    arrays[f"model/role_0/replay/{name}"][...] = value
+    checkpoint.write(tmp_path / "m", manifest, arrays)
+    with pytest.raises(CheckpointError, match="out of range"):
+        load(tmp_path / "m")

@@ -1,25 +1,31 @@
 """Stable-Baselines3's PPO and sb3-contrib's RecurrentPPO, behind our trainers' interface.
 
-The classes that learn are the real ones. Only their weights are saved, as their own checkpoints are pickles,
-so a resumed run is not exact. They also seed NumPy's and PyTorch's global generators, which ours never do.
+The classes that learn are the real ones. Their own checkpoints are pickles, so we save only the weights and the
+optimiser's state, and a resumed run is not exact. They also seed NumPy's and PyTorch's global generators, which ours
+never do.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
+from pentathlon.envs.hide_and_seek.encoding import is_encoded
 from pentathlon.envs.sb3 import BatchVecEnv
 from pentathlon.envs.vector import ProblemVectorEnv, make_batch
 from pentathlon.extras import needs_extra
+from pentathlon.kernel import Array
 from pentathlon.options import Options, option
 from pentathlon.streams import derive
 from pentathlon.trainers.base import Trainer
-from pentathlon.trainers.checkpoint import Arrays
+from pentathlon.trainers.checkpoint import Arrays, under
 from pentathlon.trainers.deep.cores import using_threads
-from pentathlon.trainers.deep.learner import load_weights, weights
+from pentathlon.trainers.deep.learner import adam_moments, load_adam_moments, load_weights, scale_outputs, weights
+from pentathlon.trainers.deep.memory import explaining_memory_errors
+from pentathlon.trainers.deep.reward_scaler import RewardScaler
 from pentathlon.trainers.rollout import Rollout
-from pentathlon.trainers.task import as_rows
+from pentathlon.trainers.task import Task, as_rows
 
 with needs_extra("deep"):
     import sb3_contrib
@@ -41,7 +47,7 @@ class PPOSettings(Options):
     gamma: float = option(0.99, "Discount", 0, 1)
     gae_lambda: float = option(0.95, "Trades the advantages' bias for variance", 0, 1)
     ent_coef: float = option(0.01, "Weight of the entropy bonus", 0, 10**6)
-    reward_scale: float = option(1.0, "Multiplies every reward", 0, 1e12)
+    reward_scale: float | None = option(None, "Multiplies every reward; None makes the largest recent one 2", 0, 1e12)
     width: int = option(64, "Of each dense layer, and of the LSTM", 1, 8192)
     layers: int = option(2, "Dense layers of the policy, and of the critic", 1, 16)
     torch_threads: int = option(1, "PyTorch's threads; more help only large networks, on idle cores", 1, 1024)
@@ -50,24 +56,24 @@ class PPOSettings(Options):
 class _Reporting(VecEnvWrapper):
     """Scales the rewards, and tells our log of each finished episode."""
 
-    def __init__(self, venv: VecEnv, rollout: Rollout, scale: float) -> None:
+    def __init__(self, venv: VecEnv, rollout: Rollout, scale: Callable[[Array], Array]) -> None:
         super().__init__(venv)
         self._rollout, self._scale = rollout, scale
 
     def reset(self) -> VecEnvObs:
-        return self.venv.reset()
+        """The trainer has already reset the batch, or put back the episodes of a checkpoint."""
+        return self._rollout.env.observe_all()  # type: ignore[no-any-return]
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = self.venv.step_wait()
+        returns = self._rollout.returns[:, 0]
+        returns += rewards
         for row in np.flatnonzero(dones):
             figures = {key: infos[row][key] for key in self._rollout.env.problem.info}
-            for name, value in {
-                **figures,
-                "return": infos[row]["episode"]["r"],
-                "length": infos[row]["episode"]["l"],
-            }.items():
+            for name, value in {**figures, "return": returns[row], "length": infos[row]["episode"]["l"]}.items():
                 self._rollout.record(name, value)
-        return observations, rewards * self._scale, dones, infos
+        returns[dones] = 0
+        return observations, self._scale(rewards), dones, infos
 
 
 class PPO(Trainer[PPOSettings]):
@@ -77,6 +83,14 @@ class PPO(Trainer[PPOSettings]):
     best_when_greedy = False
     algorithm: ClassVar[Any] = stable_baselines3.PPO
     policy_name = "MlpPolicy"
+    _has_only_weights = False
+
+    def __init__(self, env: Any, **arguments: Any) -> None:
+        super().__init__(env, **arguments)
+        if self.settings.encode_radar and not is_encoded(self.observation_space):
+            if arguments.get("encode_radar") and not isinstance(env, Task):  # A Task comes from a checkpoint.
+                raise ValueError("encode_radar=True needs a hide-and-seek environment made with encode=True")
+            self._amend(encode_radar=False)
 
     def _make_env(self, env_id: str, options: dict[str, Any]) -> Any:
         encoding = {"encode": True} if self.settings.encode_radar else {}
@@ -90,28 +104,42 @@ class PPO(Trainer[PPOSettings]):
         if not isinstance(env, ProblemVectorEnv) or env.autoreset_mode.value != "Disabled":
             raise ValueError(f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else")
         passed_on = ("n_steps", "n_epochs", "gamma", "gae_lambda", "ent_coef")
-        self.sb3 = self.algorithm(
-            self.policy_name,
-            _Reporting(BatchVecEnv(env), self.rollout, settings.reward_scale),
-            learning_rate=self._learning_rate,
-            policy_kwargs=self._architecture(),
-            seed=derive(self.seed, "agent") % 2**32,
-            batch_size=min(settings.batch_size, settings.n_steps * env.num_envs),
-            device="cpu",
-            **{name: getattr(settings, name) for name in passed_on},
-        )
+        self.reward_scaler = RewardScaler(settings.reward_scale)
+        with explaining_memory_errors(settings):
+            self.sb3 = self.algorithm(
+                self.policy_name,
+                _Reporting(BatchVecEnv(env), self.rollout, self._scaled),
+                learning_rate=self._learning_rate,
+                policy_kwargs=self._architecture(),
+                seed=derive(self.seed, "agent") % 2**32,
+                batch_size=min(settings.batch_size, settings.n_steps * env.num_envs),
+                device="cpu",
+                **{name: getattr(settings, name) for name in passed_on},
+            )
         self.sb3.set_logger(Logger(None, []))
 
     def _learning_rate(self, _progress: float) -> float:
         settings = self.settings
         return settings.learning_rate / (1 + self.steps_trained / (settings.learning_rate_half_life or np.inf))
 
+    def _scaled(self, rewards: Array) -> Array:
+        if (factor := self.reward_scaler.observe(rewards, rewards != 0)) != 1:
+            self.sb3.rollout_buffer.rewards *= factor
+            if self.steps_trained:  # An untrained critic's values have no unit.
+                self.sb3.rollout_buffer.values *= factor
+                scale_outputs(self.sb3.policy.value_net, factor)
+        return rewards * self.reward_scaler.scale
+
     def _prepare(self, total_timesteps: int) -> None:
-        self.sb3.env.seed(derive(self.seed, "environment", self.steps_trained))  # For its first reset.
+        if self._has_only_weights:  # Such a checkpoint lacks the returns of the episodes under way, so start anew.
+            self._paused_at, self._has_only_weights = None, False
+
+    def _abandon_episodes(self) -> None:
+        self.sb3.set_env(self.sb3.env, force_reset=True)
 
     def _train(self, steps: int, episodes: int) -> int:
         rollout_steps = self.settings.n_steps * self.task.copies
-        with using_threads(self.settings.torch_threads):
+        with using_threads(self.settings.torch_threads), explaining_memory_errors(self.settings):
             self.sb3.learn(rollout_steps, reset_num_timesteps=False, log_interval=None)
         return rollout_steps
 
@@ -124,10 +152,16 @@ class PPO(Trainer[PPOSettings]):
         return actions[()], state
 
     def _arrays(self, resumable: bool) -> Arrays:
-        return weights(self.sb3.policy)
+        moments = adam_moments(self.sb3.policy.optimizer) if resumable else {}
+        return weights(self.sb3.policy) | self.reward_scaler.arrays() | moments
 
     def _restore(self, saved: Arrays) -> None:
         load_weights(self.sb3.policy, saved)
+        self.reward_scaler.restore(saved)
+        self._has_only_weights = not under("adam", saved)
+        if not self._has_only_weights:
+            load_adam_moments(self.sb3.policy.optimizer, saved)
+            self.sb3.set_random_seed(derive(self.seed, "agent", self.steps_trained) % 2**32)  # New noise each time.
 
 
 class RecurrentPPO(PPO):

@@ -1,19 +1,23 @@
 """`DRQN`, and the loop that it shares with `SelfPlay`."""
 
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
+from pentathlon.envs.hide_and_seek.encoding import is_radar
 from pentathlon.kernel import Array
 from pentathlon.streams import derive
 from pentathlon.trainers.base import Trainer
-from pentathlon.trainers.checkpoint import Arrays, nest, under
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, nest, under
 from pentathlon.trainers.deep.actor import QPolicy
 from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.learner import Learner
+from pentathlon.trainers.deep.memory import explaining_memory_errors
+from pentathlon.trainers.deep.replay import from_format_1
 from pentathlon.trainers.deep.settings import ORIGINAL, DRQNSettings
 from pentathlon.trainers.rollout import Transitions
-from pentathlon.trainers.task import SOLO, flat_size
+from pentathlon.trainers.task import SOLO, Task, flat_size
 
 import torch  # isort: skip  (after the network's module, which explains a missing extra)
 
@@ -25,6 +29,7 @@ class RoleTrainer(Trainer[S]):
 
     presets = {"original": ORIGINAL}
     best_when_greedy = False
+    in_raw_units = ("encode_radar",)
 
     def __init__(self, env: Any, *, device: str | torch.device = "cpu", **arguments: Any) -> None:
         try:
@@ -32,13 +37,31 @@ class RoleTrainer(Trainer[S]):
         except (RuntimeError, AssertionError) as error:
             raise ValueError(f"device {device!r} is not available: {error}") from None
         super().__init__(env, **arguments)
+        if self.task.rescaling is not None:
+            for learner in self.learners.values():
+                learner.policy.to_raw = self.task.raw
+        asks_to_encode = arguments.get("encode_radar") and not isinstance(env, Task)  # A Task comes from a checkpoint.
+        if asks_to_encode and not any(is_radar(*pair) for pair in self.task.role_spaces.values()):
+            raise ValueError("encode_radar=True needs the radar and the actions of hide and seek, in their own units")
+
+    @classmethod
+    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Refuse a setting that was passed and would have no effect. A default that has none is left out."""
+        merged, plain = super()._merge(defaults, settings), cls.Settings()
+        chosen = cls.Settings.from_mapping(merged)
+        for name, need in chosen.unused().items():
+            if (value := getattr(chosen, name)) not in (getattr(plain, name), defaults.get(name)):
+                raise ValueError(f"{name}={value} would have no effect: it needs {need}")
+            merged.pop(name, None)
+        return merged
 
     def _setup(self) -> None:
         self.learners: dict[str, Learner] = {}
         for number, (role, seats) in enumerate(self.task.roles.items()):
             seed = derive(self.seed, "agent", number)
-            policy = QPolicy(self.settings, *self.task.role_spaces[role], seed, self.device)
-            self.learners[role] = Learner(policy, self.task.copies * len(seats), seed)
+            with explaining_memory_errors(self.settings):
+                policy = QPolicy(self.settings, *self.task.role_spaces[role], seed, self.device)
+                self.learners[role] = Learner(policy, self.task.copies * len(seats), seed)
 
     def _ticks(self) -> int:
         return self.steps_trained if self.settings.clock == "steps" else self.episodes_trained
@@ -51,7 +74,7 @@ class RoleTrainer(Trainer[S]):
         return part.reshape(-1, array.shape[2])[:, : flat_size(self.task.role_spaces[role][0])]
 
     def _train(self, steps: int, episodes: int) -> int:
-        with using_threads(self.settings.torch_threads):
+        with using_threads(self.settings.torch_threads), explaining_memory_errors(self.settings):
             return self._play_and_learn(steps, episodes)
 
     def _play_and_learn(self, steps: int, episodes: int) -> int:
@@ -100,6 +123,16 @@ class RoleTrainer(Trainer[S]):
         for number, learner in enumerate(self.learners.values()):
             learner.restore(under(f"role_{number}", saved))
 
+    @classmethod
+    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+        for name in cls.Settings.from_mapping(settings).unused():
+            settings.pop(name, None)
+        for prefix in [name.removesuffix("/tree") for name in saved if name.endswith("/replay/tree")]:
+            try:
+                saved |= nest(prefix, from_format_1(under(prefix, saved)))
+            except (ValueError, ZeroDivisionError) as error:
+                raise CheckpointError(f"the checkpoint's replay buffer is damaged: {error}") from None
+
 
 class DRQN(RoleTrainer[DRQNSettings]):
     """A recurrent deep Q-learner for discrete actions.
@@ -116,7 +149,19 @@ class DRQN(RoleTrainer[DRQNSettings]):
             raise ValueError('DRQN takes a policy and an environment, as in DRQN("MlpLstmPolicy", env)')
         super().__init__(env, policy=policy, **arguments)
 
+    @property
+    def prediction_stream(self) -> Array:
+        """The random stream that `predict` draws from."""
+        return self.learners[SOLO].policy.prediction_stream
+
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        *,
+        streams: Array | None = None,
     ) -> tuple[Any, Array]:
-        return self.learners[SOLO].policy.predict(observation, state, episode_start, deterministic)
+        """As `QPolicy.predict`."""
+        return self.learners[SOLO].policy.predict(observation, state, episode_start, deterministic, streams=streams)

@@ -7,9 +7,10 @@ import numpy as np
 
 from pentathlon.kernel import Array
 from pentathlon.streams import derive, new_stream
-from pentathlon.trainers.checkpoint import Arrays, fill, nest, under
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, nest, under
 from pentathlon.trainers.deep.actor import QPolicy
 from pentathlon.trainers.deep.replay import Batch, SequenceReplay
+from pentathlon.trainers.deep.reward_scaler import RewardScaler
 from pentathlon.trainers.rollout import Transitions
 
 import torch  # isort: skip  (after the network's module, which explains a missing extra)
@@ -23,6 +24,31 @@ def load_weights(network: torch.nn.Module, saved: Arrays) -> None:
     arrays = weights(network)
     fill(arrays, saved)
     network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+
+
+def adam_moments(optimizer: torch.optim.Optimizer) -> Arrays:
+    states = optimizer.state_dict()["state"]
+    return {f"adam/{number}/{name}": value.cpu().numpy() for number in states for name, value in states[number].items()}
+
+
+def load_adam_moments(optimizer: torch.optim.Optimizer, saved: Arrays) -> None:
+    adam = optimizer.state_dict()
+    for number, parameter in enumerate(optimizer.param_groups[0]["params"]):
+        if moments := under(f"adam/{number}", saved):
+            shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
+            arrays = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+            fill(arrays, moments)
+            if not (arrays["step"] >= 0 and (arrays["exp_avg_sq"] >= 0).all()):
+                raise CheckpointError("the checkpoint is damaged: its optimiser's state is out of range")
+            adam["state"][number] = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    optimizer.load_state_dict(adam)
+
+
+def scale_outputs(layer: torch.nn.Linear, factor: float) -> None:
+    """Keep what a network has learned when the scale of its rewards changes (van Hasselt et al., 2016)."""
+    with torch.no_grad():
+        for parameter in layer.parameters():
+            parameter *= factor
 
 
 class Learner:
@@ -39,22 +65,32 @@ class Learner:
         self.replay = SequenceReplay(self.settings, players, policy.size, self.online.state_size)
         self.states = policy.new_states(players)
         self.stream = new_stream(derive(seed, "agent", 1))
+        self.reward_scaler = RewardScaler(self.settings.reward_scale)
         self.loss = 0.0
 
     def act(self, observations: Array, epsilon: float) -> Array:
         self._inputs = self.policy.inputs(observations, self.states)
         self._acted_from = self.states
-        actions, self.states = self.actor.act(self._inputs, self.states, self.stream[0], epsilon)
+        actions, self.states = self.actor.act(self._inputs, self.states, self.stream, epsilon)
         return actions
 
     def remember(self, moves: Transitions, learns: Array | bool = True) -> None:
         """Take in the outcome of the latest `act`, with one row a player."""
         over = moves.terminated | moves.truncated
         reached = self.policy.inputs(moves.reached, self.states) if over.any() else self._inputs
-        rewards = moves.rewards * self.settings.reward_scale
-        stored = moves._replace(before=self._inputs, rewards=rewards, reached=reached, valid=moves.valid & learns)
+        valid = moves.valid & learns
+        if (factor := self.reward_scaler.observe(moves.rewards, valid)) != 1:
+            self._rescale(factor)
+        rewards = moves.rewards * self.reward_scaler.scale
+        stored = moves._replace(before=self._inputs, rewards=rewards, reached=reached, valid=valid)
         self.replay.add(stored, self._acted_from)
         self.states[over | ~moves.valid] = 0
+
+    def _rescale(self, factor: float) -> None:
+        self.replay.scale_rewards(factor)
+        if self.optimizer.state:  # An untrained network's values have no unit.
+            for network in {self.online, self.target, self.policy.network}:
+                scale_outputs(network.values, factor)
 
     def abandon_episodes(self) -> None:
         self.states[:] = 0
@@ -91,8 +127,10 @@ class Learner:
             torch.nn.utils.clip_grad_norm_(self._weights, settings.max_grad_norm, foreach=True)
         self.optimizer.step()
         if settings.averaging:
+            share = 1 / (1 + settings.averaging * self.updates.item())
             with torch.no_grad():
-                torch._foreach_lerp_(self._averages, self._weights, 1 / (1 + settings.averaging * self.updates.item()))
+                for average, weight in zip(self._averages, self._weights, strict=True):
+                    average.lerp_(weight, share)
         self.updates += 1
         if settings.prioritized:
             self.replay.reprioritize(batch, errors.cpu().numpy())
@@ -124,14 +162,13 @@ class Learner:
 
     def arrays(self, resumable: bool) -> Arrays:
         arrays = nest("online", weights(self.online if resumable else self.policy.network))
-        arrays |= {"stream": self.stream, "predictions": self.policy.stream}
+        arrays |= {"stream": self.stream, "predictions": self.policy.prediction_stream} | self.reward_scaler.arrays()
         if resumable:
             arrays |= nest("target", weights(self.target))
             if self.settings.averaging:
                 arrays |= nest("average", weights(self.policy.network)) | {"updates": self.updates}
             arrays |= nest("replay", self.replay.arrays() | {"actor_states": self.states})
-            for number, moments in self.optimizer.state_dict()["state"].items():
-                arrays |= nest(f"adam/{number}", {name: value.cpu().numpy() for name, value in moments.items()})
+            arrays |= adam_moments(self.optimizer)
         return arrays
 
     def restore(self, saved: Arrays) -> None:
@@ -140,16 +177,12 @@ class Learner:
         if self.settings.averaging:
             load_weights(self.policy.network, under("average", saved) or under("online", saved))
             self.updates[:] = saved.get("updates", 0)
-        fill({"stream": self.stream, "predictions": self.policy.stream}, saved)
+            if self.updates < 0:
+                raise CheckpointError("the checkpoint is damaged: its count of updates is negative")
+        fill({"stream": self.stream, "predictions": self.policy.prediction_stream}, saved)
+        self.reward_scaler.restore(saved)
         replay = under("replay", saved)
         if replay and len(replay["actor_states"]) == len(self.states):  # Its rings belong to that many players.
-            fill({"actor_states": self.states}, replay)
-            self.replay.restore(replay)
-        adam = self.optimizer.state_dict()
-        for number, parameter in enumerate(self.online.parameters()):
-            if moments := under(f"adam/{number}", saved):
-                shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
-                arrays = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
-                fill(arrays, moments)
-                adam["state"][number] = {name: torch.from_numpy(array) for name, array in arrays.items()}
-        self.optimizer.load_state_dict(adam)
+            self.policy.restore_states(self.states, replay["actor_states"])
+            self.replay.restore(replay, int(self.policy.action_space.n))
+        load_adam_moments(self.optimizer, saved)

@@ -5,18 +5,21 @@ last observation takes one more slot, with a marker for an action. A sequence st
 step of an episode and stops at its end, so each transition is learned from in exactly one sequence.
 """
 
+import math
+import mmap
 from typing import NamedTuple
 
 import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import uniform
-from pentathlon.trainers.checkpoint import Arrays, fitted
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, fitted
 from pentathlon.trainers.deep.settings import DRQNSettings
 from pentathlon.trainers.sum_tree import find, new_tree, priority, set_priority
 
 CUT_SHORT, TERMINAL = -1, -2
 MAX_BYTES = 16 * 2**30
+_OLDEST = 2**62
 LEAST_PRIORITY = 1e-3
 WORST_STEP_SHARE = 0.9  # Of a sequence's priority; the rest is its mean error (Kapturowski et al., 2019).
 
@@ -41,6 +44,8 @@ class Rings(NamedTuple):
     next_ages: Array
     tree: Array
     highest: Array
+    filled: Array
+    """How many slots of the fullest ring have ever been written."""
 
 
 class Batch(NamedTuple):
@@ -70,6 +75,7 @@ def _write(rings: Rings, layout: Layout, player: int, observation: Array, action
     rings.ages[player, slot] = rings.next_ages[player]
     rings.cursors[player] = (slot + 1) % slots
     rings.next_ages[player] += 1
+    rings.filled[0] = max(rings.filled[0], slot + 1)
     return int(slot)
 
 
@@ -149,6 +155,51 @@ def _reprioritize(rings: Rings, items: Array, priorities: Array) -> None:
         rings.highest[0] = max(rings.highest[0], priorities[column])
 
 
+@kernel
+def _plant(tree: Array, priorities: Array, slots: int) -> None:
+    for player, slot in np.ndindex(priorities.shape):
+        if priorities[player, slot] > 0:
+            set_priority(tree, player * slots + slot, priorities[player, slot])
+
+
+def _untouched_zeros(*shape: int) -> Array:
+    """Float32 zeros that take memory only where written. NumPy's come in huge pages, 2 MB for each ring at once."""
+    size = math.prod(shape)
+    try:
+        memory = mmap.mmap(-1, 4 * max(size, 1), access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(error) from None
+    return np.frombuffer(memory, np.float32, size).reshape(shape)
+
+
+def _filled_part(rings: Rings) -> Arrays:
+    """Views of the slots that have been written. Of the tree they hold only the leaves."""
+    (players, slots), blocks, filled = rings.actions.shape, rings.states.shape[1], rings.filled.item()
+    leaves = rings.tree[len(rings.tree) // 2 :][: players * slots].reshape(players, slots)
+    by_slot = {name: getattr(rings, name) for name in ("observations", "actions", "rewards", "ages")}
+    part = {name: array[:, :filled] for name, array in (by_slot | {"priorities": leaves}).items()}
+    return part | {"states": rings.states[:, : -(-filled * blocks // slots)]}
+
+
+def _stored(rings: Rings) -> Arrays:
+    small = {name: getattr(rings, name) for name in ("cursors", "next_ages", "highest", "filled")}
+    return _filled_part(rings) | small | {"capacity": np.array([rings.actions.shape[1], rings.states.shape[1]])}
+
+
+def _require_within(low: float, high: float | Array, **arrays: Array) -> None:
+    for name, array in arrays.items():
+        if not ((array >= low) & (array <= high)).all():
+            raise CheckpointError(f"the checkpoint is damaged: its replay buffer has {name} out of range")
+
+
+def from_format_1(saved: Arrays) -> Arrays:
+    """Today's arrays, from those of format 1, which stored every slot and the whole tree."""
+    rings = Rings(**{name: saved[name] for name in Rings._fields[:-1]}, filled=np.zeros(1, np.int64))
+    has_wrapped = rings.ages[:, -2:].any() or rings.actions[:, -2:].any() or rings.observations[:, -2:].any()
+    rings.filled[0] = rings.actions.shape[1] if has_wrapped else rings.cursors.max()
+    return _stored(rings)
+
+
 class SequenceReplay:
     """Uniform or prioritised (Schaul et al., 2016) replay of sequences, with n-step returns."""
 
@@ -164,23 +215,44 @@ class SequenceReplay:
         if shape[0] * shape[1] * size * 4 > MAX_BYTES:
             raise ValueError(f"buffer_size={settings.buffer_size:,} would take more than {MAX_BYTES:,} bytes")
         self.rings = Rings(
-            observations=np.zeros((*shape, size), np.float32),
+            observations=_untouched_zeros(*shape, size),
             actions=np.zeros(shape, np.int32),
             rewards=np.zeros(shape, np.float32),
             ages=np.zeros(shape, np.int64),
-            states=np.zeros((players, blocks, self._state_size * settings.stored_state), np.float32),
+            states=_untouched_zeros(players, blocks, self._state_size * settings.stored_state),
             cursors=np.zeros(players, np.int64),
             next_ages=np.zeros(players, np.int64),
             tree=new_tree(shape[0] * shape[1]),
             highest=np.ones(1),
+            filled=np.zeros(1, np.int64),
         )
 
     def arrays(self) -> Arrays:
-        return self.rings._asdict()
+        return _stored(self.rings)
 
-    def restore(self, saved: Arrays) -> None:
-        """It takes the saved arrays for its own: a copy would double the time and memory of a load."""
-        self.rings = Rings(**{name: fitted(name, saved, own) for name, own in self.arrays().items()})
+    def restore(self, saved: Arrays, n_actions: int) -> None:
+        """Fill an empty buffer. The memory of slots that were never written is not touched."""
+        rings, slots = self.rings, self.rings.actions.shape[1]
+        if not np.array_equal(saved["capacity"], self.arrays()["capacity"]):
+            raise CheckpointError("the stored replay buffer has another buffer_size or sequence_length")
+        fill({name: getattr(rings, name) for name in ("cursors", "next_ages", "highest", "filled")}, saved)
+        _require_within(0, slots, filled=rings.filled)
+        _require_within(0, min(rings.filled.item(), slots - 1), cursors=rings.cursors)
+        part = {name: fitted(name, saved, own) for name, own in _filled_part(rings).items()}
+        _require_within(TERMINAL, n_actions - 1, actions=part["actions"])
+        _require_within(0, _OLDEST, ages=part["ages"], next_ages=rings.next_ages)
+        _require_within(1, np.finfo(np.float32).max, highest=rings.highest)
+        priorities = part.pop("priorities")
+        _require_within(0, rings.highest * (part["actions"] >= 0), priorities=priorities)
+        _plant(rings.tree, priorities, slots)
+        if rings.filled == slots:  # A copy would double the time and memory of the load.
+            self.rings = rings._replace(**part)
+        else:
+            fill({name: own for name, own in _filled_part(rings).items() if name in part}, part)
+
+    def scale_rewards(self, factor: float) -> None:
+        rewards = _filled_part(self.rings)["rewards"]
+        rewards *= np.float64(factor)
 
     @property
     def ready(self) -> bool:
@@ -213,6 +285,6 @@ class SequenceReplay:
 
     def reprioritize(self, batch: Batch, errors: Array) -> None:
         sizes = np.abs(errors) * batch.mask
-        mean = sizes.sum(axis=0) / batch.mask.sum(axis=0)
+        mean = sizes.sum(axis=0) / np.maximum(batch.mask.sum(axis=0), 1)
         mixed = WORST_STEP_SHARE * sizes.max(axis=0) + (1 - WORST_STEP_SHARE) * mean
         _reprioritize(self.rings, batch.items, (mixed + LEAST_PRIORITY) ** self.settings.priority_alpha)

@@ -31,7 +31,7 @@ class PastSelves:
 
     def stand_in(self, observations: Array, epsilon: float, actions: Array) -> None:
         inputs = self.policy.inputs(observations[self.rows], self.states)
-        own, self.states = self.policy.act(inputs, self.states, self.learner.stream[0], epsilon)
+        own, self.states = self.policy.act(inputs, self.states, self.learner.stream, epsilon)
         np.copyto(actions[self.rows], own, where=~self.learns[self.rows])
 
     def renew(self, taken: int) -> None:
@@ -49,10 +49,12 @@ class PastSelves:
         return arrays
 
     def restore(self, saved: Arrays) -> None:
-        load_weights(self.policy.network, under("playing", saved) or weights(self.learner.online))
         self.pool = [snapshot for place in range(self.most) if (snapshot := under(f"pool/{place}", saved))]
+        for snapshot in (*self.pool, under("playing", saved) or weights(self.learner.online)):
+            load_weights(self.policy.network, snapshot)  # The last one stays. A misshapen one is refused now.
         if "states" in saved and len(saved["states"]) == len(self.states):
-            fill({"states": self.states, "learns": self.learns}, saved)
+            self.policy.restore_states(self.states, saved["states"])
+            fill({"learns": self.learns}, saved)
 
 
 class SelfPlay(RoleTrainer[SelfPlaySettings]):

@@ -24,7 +24,7 @@ class DRQNSettings(Options):
     gamma: float = option(0.99, "Discount", 0, 1)
     n_steps: int = option(3, "Rewards summed before bootstrapping", 1, 1024)
     double_q: bool = option(True, "Choose the next action by the online network, and value it by the target")
-    reward_scale: float = option(1.0, "Multiplies every reward", 0, 1e12)
+    reward_scale: float | None = option(None, "Multiplies every reward; None makes the largest recent one 2", 0, 1e12)
     learning_rate: float = option(1e-3, "Adam's step size", 0, 1000)
     learning_rate_half_life: int | None = option(None, "Ticks t at which rate / (1 + ticks / t) is half", 1)
     averaging: float = option(0.0, "`predict` averages the weights over about this share of the updates so far", 0, 1)
@@ -48,6 +48,7 @@ class DRQNSettings(Options):
     epsilon_end: float = option(0.02, "The floor that it decays to, geometrically", 0, 1)
     epsilon_span: float = option(50_000, "Ticks that it takes to get there", 1)
     temperature: float = option(0.0, "Otherwise sample from the softmax of the values over this; 0 is greedy", 0)
+    temperature_cap: float | None = option(None, "Keep it below this share of the range of a state's values", 0)
     epsilon_predict: float = option(0.02, "Its value in `predict` unless deterministic, to break loops", 0, 1)
 
     def check(self) -> None:
@@ -57,6 +58,16 @@ class DRQNSettings(Options):
     @property
     def carries_state(self) -> bool:
         return self.policy == "MlpLstmPolicy" and not self.window
+
+    def unused(self) -> dict[str, str]:
+        """The settings that the others leave without effect, each with what it needs."""
+        needs = {
+            'policy="MlpLstmPolicy"': (self.policy == "MlpLstmPolicy", ("lstm", "skip", "window")),
+            'policy="MlpLstmPolicy" and window=0': (self.carries_state, ("sequence_length", "burn_in", "stored_state")),
+            "prioritized=True": (self.prioritized, ("priority_alpha", "priority_beta")),
+            "a temperature above 0": (self.temperature > 0, ("temperature_cap",)),
+        }
+        return {name: need for need, (is_met, names) in needs.items() if not is_met for name in names}
 
     def epsilon(self, ticks: int) -> float:
         if ticks >= self.epsilon_span or self.epsilon_start == 0:
@@ -71,6 +82,10 @@ class SelfPlaySettings(DRQNSettings):
     past_share: float = option(0.0, "Share of the games in which one role is an earlier self", 0, 1)
     snapshot_every: int = option(200_000, "Ticks between snapshots of each role, and between draws of one", 1)
     snapshots: int = option(8, "Earlier selves kept for each role: a uniform sample of them all", 1, 1000)
+
+    def unused(self) -> dict[str, str]:
+        without_past = () if self.past_share else ("snapshot_every", "snapshots")
+        return super().unused() | dict.fromkeys(without_past, "a past_share above 0")
 
 
 ORIGINAL: dict[str, Any] = {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_RADAR: dict[str, Any] = {"encode_radar": True, "reward_scale": 0.02}
+_RADAR: dict[str, Any] = {"encode_radar": True}
 _RADAR_Q = _RADAR | {"learning_starts": 2000, "buffer_size": 200_000, "averaging": 0.1, "epsilon_predict": 0.0}
 
 _SEEKER = _RADAR_Q | {
@@ -15,6 +15,8 @@ _SEEKER = _RADAR_Q | {
     "epsilon_span": 10_000,
     "epsilon_end": 0.005,
     "temperature": 0.018,
+    "temperature_cap": 0.15,
+    "prioritized": True,
 }
 _SELF_PLAY = _RADAR_Q | {
     "n_envs": 128,
