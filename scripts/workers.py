@@ -4,11 +4,11 @@ import collections
 import concurrent.futures
 import contextlib
 import functools
+import multiprocessing
 import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -62,21 +62,28 @@ def in_process(tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T | Fail
     return enumerate(map(_on_one_thread, tasks))
 
 
-def _serve(parent: int) -> None:
+def _serve(lifeline: Any) -> None:
     """Ctrl-C is for the parent to handle, and a worker never outlives it."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 
+@functools.cache
+def _lifeline(process: int) -> tuple[Any, Any]:
+    """A pipe that this process holds open and never writes to, so that reading ends when the process dies."""
+    return multiprocessing.Pipe(duplex=False)
+
+
 def new_executor() -> Any:
     """One worker process. Unlike Python's own, it takes closures, and never runs the main script again."""
-    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+    reader, _ = _lifeline(os.getpid())
+    return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(reader,), env=_ONE_THREAD)
 
 
 class _Cores:
