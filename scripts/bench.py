@@ -1,13 +1,14 @@
 """`pentathlon bench`, and the same from Python, where users can add algorithms of their own."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from pentathlon.files import PathLike, write_whole
+from pentathlon.files import PathLike, locked, write_whole
 from pentathlon.scripts.report import Section, write_report
 from pentathlon.scripts.studies import STUDIES, study
 from pentathlon.scripts.studies.entrants import Maker
@@ -16,6 +17,8 @@ from pentathlon.scripts.studies.runner import Cell, Results, run_cells
 from pentathlon.scripts.subjects import exhibit
 from pentathlon.scripts.watching import write_clip
 from pentathlon.scripts.workers import Failure, attempt, open_workers
+
+_REPORT_TITLE = "Pentathlon benchmarks"
 
 
 class Benchmark(NamedTuple):
@@ -45,6 +48,7 @@ def bench(
         only: Run only the cells that have every one of these ``label=value``.
         jobs: Local processes, by default one a core.
         ray: In their place, the address of a Ray cluster, or ``"local"`` to start one.
+        out: The folder for the results. One that is in use, or where others' files would be overwritten, is refused.
         resume_added: Reuse the stored results of added algorithms too. Only you know that their code is unchanged.
         docs: Renew the results, tables and plots in this folder of the project's.
     """
@@ -58,9 +62,10 @@ def bench(
         raise ValueError(f"no cell of {name} has {' and '.join(only)}")
 
     top, sections, rows, failures = Path(out or f"runs/bench-{name}{'-quick' * quick}"), [], [], []
-    with open_workers(jobs, ray) as workers:
+    folders = {one: top / one if name == "all" else top for one in plans}
+    with open_workers(jobs, ray) as workers, _claimed(top, folders):
         for one, cells in plans.items():
-            folder = top / one if name == "all" else top
+            folder = folders[one]
             results = run_cells(cells, folder, workers, remote=ray is not None, report=say)
             write_results(folder / "results.json.gz", results)
             sections.append(section := study_section(one, results, folder, quick))
@@ -71,11 +76,37 @@ def bench(
                 publish(one, results, [cell.labels for cell in cells], docs)
             rows += results.rows
             failures += results.failures
-    write_report("Pentathlon benchmarks", sections, top / "report.html")
+        write_report(_REPORT_TITLE, sections, top / "report.html")
     if failures:
         say(f"{len(failures):,} runs failed, and the rest are stored. The first: {failures[0]}")
     say(f"The report is {(top / 'report.html').resolve()}")
     return Benchmark(pd.DataFrame(rows), failures, top / "report.html")
+
+
+@contextlib.contextmanager
+def _claimed(top: Path, folders: Mapping[str, Path]) -> Iterator[None]:
+    """Lock the report's folder and each study's, and mark them as ours, unless that would cost someone a file."""
+    with contextlib.ExitStack() as locks:
+        for folder in dict.fromkeys([top, *folders.values()]):
+            locks.enter_context(locked(folder))
+        foreign = [path for name, folder in folders.items() for path in _foreign_files(name, folder)]
+        report = top / "report.html"
+        if report.exists() and f"<title>{_REPORT_TITLE}</title>".encode() not in report.read_bytes():
+            foreign.append(report)
+        if foreign:
+            raise FileExistsError(f"{foreign[0]} is not this study's, and would be overwritten: choose another --out")
+        for name, folder in folders.items():
+            write_whole(folder / "parts" / f"{name}.study", "")
+        yield
+
+
+def _foreign_files(name: str, folder: Path) -> list[Path]:
+    """The files in `folder` that the study would write, and has not written itself."""
+    owners = {mark.stem for mark in folder.glob("parts/*.study")}
+    if name in owners or (not owners and any(folder.glob("parts/*.machine"))):  # Version 0.1.0 left no mark.
+        return []
+    written = ["results.json.gz", "tables.md", "play.gif", *(f"{name}-{title}.png" for title in study(name).CAPTIONS)]
+    return [folder / file for file in written if (folder / file).exists()]
 
 
 def _cells(name: str, add: Mapping[str, Maker], quick: bool, only: Sequence[str], resume_added: bool) -> list[Cell]:

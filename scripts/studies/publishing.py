@@ -12,7 +12,8 @@ from pentathlon.exports import as_markdown
 from pentathlon.files import write_whole
 from pentathlon.scripts.machine import describe_machine
 from pentathlon.scripts.plots import save_figure
-from pentathlon.scripts.studies import study
+from pentathlon.scripts.studies import STUDIES, study
+from pentathlon.scripts.studies.headlines import headlines
 from pentathlon.scripts.studies.runner import Results, Row
 
 _SLOT = re.compile(r"(<!-- table ([\w/-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -50,11 +51,25 @@ def with_tables(page: str, name: str, tables: Mapping[str, pd.DataFrame]) -> str
     return _SLOT.sub(lambda slot: slot[1] + texts[slot[2]] + slot[3] if slot[2] in texts else slot[0], page)
 
 
+def with_headlines(readme: str, docs: Path) -> str:
+    """The README with its ``<!-- table readme/headlines -->`` slot filled from the results stored under `docs`."""
+    paths = {name: docs / "results" / f"{name}.json.gz" for name in STUDIES}
+    results = {name: pd.DataFrame(read_results(path).rows) for name, path in paths.items() if path.exists()}
+    return with_tables(readme, "readme", {"headlines": headlines(results)})
+
+
+def _is_among(row: Row, labels: list[Row]) -> bool:
+    return any(one.items() <= row.items() for one in labels)
+
+
 def publish(name: str, results: Results, labels: list[Row], docs: Path) -> None:
-    """Store the rows under `docs`, in place of earlier ones with those labels, and renew tables and plots."""
+    """Store the rows under `docs`, in place of earlier ones with those labels, and renew tables and plots.
+
+    Earlier rows of cells that the study no longer has are dropped. The README beside `docs` gets new headline figures.
+    """
     path, order = docs / "results" / f"{name}.json.gz", [cell.labels for cell in study(name).cells(quick=False)]
     earlier = read_results(path) if path.exists() else Results([], [], [])
-    kept = [row for row in earlier.rows if not any(one.items() <= row.items() for one in labels)]
+    kept = [row for row in earlier.rows if _is_among(row, order) and not _is_among(row, labels)]
     rows = sorted(kept + results.rows, key=lambda row: [not one.items() <= row.items() for one in order])
     machines = [one for one in earlier.machines if kept and one not in results.machines]
     write_results(path, Results(rows, [], machines + results.machines))
@@ -62,3 +77,6 @@ def publish(name: str, results: Results, labels: list[Row], docs: Path) -> None:
     tables = tables_of(name, rows)
     for page in docs.glob("*.md"):
         write_whole(page, with_tables(page.read_text(encoding="utf-8"), name, tables))
+    readme = docs.resolve().parent / "README.md"
+    if readme.exists() and _SLOT.search(text := readme.read_text(encoding="utf-8")):
+        write_whole(readme, with_headlines(text, docs))

@@ -53,6 +53,13 @@ class Outcome(NamedTuple):
     """What the runs wrote on a machine that may not share our disk."""
 
 
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
 @dataclasses.dataclass(frozen=True)
 class Job:
     cell: Cell
@@ -61,7 +68,18 @@ class Job:
     version: str = pentathlon.__version__
 
     def stored(self) -> list[Row]:
-        return list(json.loads(self.path.read_bytes())) if self.path.exists() else []
+        """The rows on disk. If either of the job's two files is missing or damaged, there are none."""
+        rows = _read_json(self.path)
+        if not isinstance(rows, list) or self.machine() is None:
+            return []
+        keys = {"seed", *self.cell.labels}
+        return (
+            rows if all(isinstance(row, dict) and keys <= set(row) and type(row["seed"]) is int for row in rows) else []
+        )
+
+    def machine(self) -> dict[str, str] | None:
+        described = _read_json(self.path.with_suffix(".machine"))
+        return described if isinstance(described, dict) and described else None
 
     def remainder(self) -> "Job":
         done = {row["seed"] for row in self.stored()}
@@ -86,10 +104,11 @@ class Job:
         if isinstance(outcome, Failure):
             return [f"{name}, seed {seed}: {outcome.cause}" for seed in self.seeds]
         if rows := [row for row in outcome.rows if not isinstance(row, Failure)]:
+            rows += self.stored()  # Before a new machine file makes rows count that had been given up.
             for path, content in outcome.files.items():
                 write_whole(self.path.parent / path, content)
             write_whole(self.path.with_suffix(".machine"), json.dumps(outcome.machine))
-            write_whole(self.path, json.dumps(sorted(self.stored() + rows, key=lambda row: row["seed"])))
+            write_whole(self.path, json.dumps(sorted(rows, key=lambda row: row["seed"])))
         pairs = zip(self.seeds, outcome.rows, strict=True)
         return [f"{name}, seed {seed}: {row.cause}" for seed, row in pairs if isinstance(row, Failure)]
 
@@ -130,6 +149,6 @@ def run_cells(
             if (seconds := time.monotonic() - began) > reported + 10 or done == len(waiting):
                 report(f"{done} of {len(waiting)} jobs in {seconds:,.0f} s")
                 reported = seconds
-    machines = {path.read_text() for job in jobs if (path := job.path.with_suffix(".machine")).exists()}
+    machines = {json.dumps(machine) for job in jobs if (machine := job.machine())}
     rows = [row for job in jobs for row in job.stored()]
     return Results(rows, sorted(failures), [json.loads(text) for text in sorted(machines)])

@@ -1,12 +1,25 @@
 import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
-from pentathlon.scripts.studies import STUDIES, study
-from pentathlon.scripts.studies.publishing import markdown, publish, read_results, tables_of, with_tables
+from pentathlon.files import locked
+from pentathlon.scripts.studies import STUDIES, speed, study
+from pentathlon.scripts.studies.headlines import LINES
+from pentathlon.scripts.studies.publishing import (
+    markdown,
+    publish,
+    read_results,
+    tables_of,
+    with_headlines,
+    with_tables,
+    write_results,
+)
 from pentathlon.scripts.studies.runner import Cell, run_cells
+from pentathlon.scripts.studies.speed import training
+from pentathlon.scripts.studies.speed.races import all_races
 from tests.support import ROOT, running, wait_until
 
 RESULTS = ROOT / "docs" / "results"
@@ -29,6 +42,39 @@ def test_a_failure_costs_only_its_own_run_and_a_rerun_does_only_what_is_missing(
     whole = [{"name": "squares", "seed": n, "value": n * n + 1} for n in range(6)]
     assert run_cells(cells, tmp_path) == (whole, [], machines)
     assert calls == [2]
+
+
+@pytest.mark.parametrize("suffix", [".json", ".machine"])
+@pytest.mark.parametrize("damage", [b"", b'[{"seed": 0, "val', b"\xff\x00\xfe", b"null", b"{}", b"[1]", b'[{"a": 1}]'])
+def test_a_job_with_a_damaged_file_is_run_again(suffix, damage, tmp_path):
+    calls = []
+    cells = [Cell({"name": "counted"}, lambda seed: calls.append(seed) or {"value": seed}, range(4), block=2)]
+    whole = run_cells(cells, tmp_path)
+    next(tmp_path.glob(f"parts/*{suffix}")).write_bytes(damage)
+    assert run_cells(cells, tmp_path) == run_cells(cells, tmp_path) == whole
+    assert calls[4:] in ([0, 1], [2, 3])
+
+
+BRIEF = "bench bandit --quick --jobs 1 --only machines=2 --out"
+
+
+@pytest.mark.parametrize("file", ["report.html", "tables.md", "results.json.gz", "play.gif", "bandit-curves.png"])
+def test_bench_overwrites_no_file_that_is_not_its_own(file, command):
+    Path(file).write_text("mine")
+    for _ in range(2):  # A refusal must not mark the folder as the study's.
+        assert f"{file} is not this study's" in command(f"{BRIEF} .", status=2)
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [(file, "mine")]
+
+
+def test_bench_goes_on_in_its_own_folder_but_shares_it_with_no_other(command):
+    with locked(Path("out")):
+        assert "in use" in command(f"{BRIEF} out", status=2)
+    Path("out/notes.txt").write_text("mine")
+    command(f"{BRIEF} out")
+    assert "already stored" in command(f"{BRIEF} out")
+    assert "not this study's" in command("bench flappy --quick --jobs 1 --out out", status=2)
+    Path("out/parts/bandit.study").unlink()  # As the first release left it.
+    assert "already stored" in command(f"{BRIEF} out")
 
 
 def test_files_come_back_from_a_worker_that_shares_no_disk(tmp_path):
@@ -89,8 +135,62 @@ def test_all_gives_each_study_a_folder_and_a_part_of_one_report(command):
 def test_the_tables_in_the_docs_come_from_the_stored_results(name):
     tables = tables_of(name, read_results(RESULTS / f"{name}.json.gz").rows)
     manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
-    assert [title for title in tables if f"<!-- table {name}/{title} -->" not in manual] == []
+    in_docs = set(re.findall(f"<!-- table {name}/(.*) -->", manual))
+    assert in_docs == set(tables) - set(getattr(study(name), "REPORT_ONLY", ()))
     assert with_tables(manual, name, tables) == manual
+
+
+def test_the_readmes_headline_figures_come_from_the_stored_results():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    emptied = re.sub(r"(<!-- table readme/headlines -->\n).*?(?=<!-- end -->)", r"\1", readme, flags=re.DOTALL)
+    assert emptied != readme
+    assert with_headlines(emptied, ROOT / "docs") == readme
+    assert [title for title, _, _ in LINES if f"| {title} |" not in readme] == []
+
+
+def test_a_speed_is_compared_only_with_that_of_the_same_job():
+    compared = {(race.ours.name, race.interface): race for race in all_races() if race.peer}
+    for race in compared.values():
+        ours, theirs = race.ours.make, race.peer.make
+        if theirs.func is training.peer_bandit:  # Python steps the peer, so it must step ours, on the same problem.
+            assert (ours.func, ours.args[0].wrapped, ours.args[0].subject) == (training.learning, True, theirs.args[1])
+            assert ours.args[0].algo != "random"
+        else:
+            assert ours.func is theirs.func
+        assert "CartPole" not in race.peer.name
+    assert ("FlapPyBird-v0", "single") in compared
+
+
+def test_the_speed_page_is_short_and_shows_every_peer_that_wins():
+    def page(rate_of_peer):
+        rows = [
+            {"part": race.part, "what": race.ours.name, "interface": race.interface, "ours_mb": 1, "theirs_mb": None}
+            | {
+                "peer": race.peer and race.peer.name,
+                "ours": [2, 2.1],
+                "theirs": rate_of_peer(race) if race.peer else [],
+            }
+            for race in all_races()
+        ]
+        return {title: table for title, table in tables_of("speed", rows).items() if title not in speed.REPORT_ONLY}
+
+    shown = page(lambda race: [4, 4.2] if race.peer.name.startswith("SB3") or race.part == "start-up" else [1, 1])
+    assert sum(table.size for table in shown.values()) < 100
+    for winner in (race for race in all_races() if race.peer):
+        labels = winner.ours.name, winner.interface
+        slower = page(lambda race, labels=labels: [4, 4.2] if (race.ours.name, race.interface) == labels else [1, 1])
+        (line,) = markdown(slower["slower"]).splitlines()[2:]
+        assert all(word in line for word in (winner.ours.name, winner.peer.name, "0.5"))
+
+
+def test_publishing_drops_the_rows_of_cells_that_are_gone_and_renews_the_readme(tmp_path):
+    stored, docs = read_results(RESULTS / "flappy.json.gz"), tmp_path / "docs"
+    proofs = stored._replace(rows=[row | {"seconds": 77.0} for row in stored.rows if row["agent"] == "proof"])
+    write_results(docs / "results/flappy.json.gz", stored._replace(rows=[stored.rows[0] | {"agent": "gone"}]))
+    (tmp_path / "README.md").write_text("<!-- table readme/headlines -->\n<!-- end -->")
+    publish("flappy", proofs, [{"agent": "proof"}], docs)
+    assert read_results(docs / "results/flappy.json.gz").rows == proofs.rows
+    assert "77 s" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
 def test_publishing_some_cells_keeps_the_others(tmp_path):

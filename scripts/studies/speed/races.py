@@ -1,6 +1,10 @@
-"""What is timed, and against which peer."""
+"""What is timed, and against which peer.
 
-from collections.abc import Iterator
+A row has a peer only where both sides do the same job: through the same interface, on the same problem, and stepped in
+the same way. Any other rate stands alone.
+"""
+
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +23,9 @@ class Race(NamedTuple):
     part: str
     interface: str
     ours: Runner
-    peer: Runner
+    peer: Runner | None = None
+    weighed: bool = False
+    """Whether its peak memory tells something."""
 
 
 def _with(env_id: str, **options: Any) -> Subject:
@@ -61,112 +67,108 @@ SIZES = {"": USUAL, ", large": LARGE}
 
 _SB3, _SUPERSUIT = ("sb3_contrib", "torch._dynamo"), ("supersuit",)
 POLE, PAPER = Subject("CartPole-v1"), Subject("classic/rps-v2")
-CARTPOLE = Runner("CartPole-v1", partial(stepping.single, POLE))
-FLAPPY = Runner(
-    "flappy-bird-gymnasium",
-    partial(stepping.single, _with("flappy_bird_gymnasium:FlappyBird-v0", use_lidar=False)),
-    ("flappy_bird_gymnasium",),
-)
-
-
-def _vector_cartpole(copies: int) -> Runner:
-    return Runner(f"vector CartPole-v1 × {copies:,}", partial(stepping.batch, POLE, copies))
+_OTHER_BIRD = "flappy_bird_gymnasium:FlappyBird-v0"
+OTHER_BIRD = _with(_OTHER_BIRD, use_lidar=False)
+_BIRD_PEERS = {
+    "single": ("", partial(stepping.single, OTHER_BIRD)),
+    "batch × 64": (" in a SyncVectorEnv", partial(stepping.batch, OTHER_BIRD, 64)),
+    "SB3 × 64": (" in a DummyVecEnv", partial(stepping.rows, stepping.sb3_vec_env, OTHER_BIRD, 64)),
+    "render": ("", partial(stepping.frames, OTHER_BIRD)),
+}
+"""Only the bird has another implementation to be compared with."""
 
 
 def _environment_races(name: str, subject: Subject) -> Iterator[Race]:
-    def race(interface: str, make: "partial[Work]", peer: Runner) -> Race:
-        return Race("environments", interface, Runner(name, make, _SB3 if interface == "SB3 × 64" else ()), peer)
+    def race(interface: str, make: "partial[Work]", weighed: bool = False) -> Race:
+        needs, peer = _SB3 if interface == "SB3 × 64" else (), None
+        if name == "FlapPyBird-v0" and interface in _BIRD_PEERS:
+            where, theirs = _BIRD_PEERS[interface]
+            peer = Runner(f"flappy-bird-gymnasium{where}", theirs, ("flappy_bird_gymnasium", *needs))
+        return Race("environments", interface, Runner(name, make, needs), peer, weighed)
 
+    yield race("single", partial(stepping.parallel if subject.env_id in GAMES else stepping.single, subject))
+    sizes = (1, 64) if subject.env_id == "LoadBalancing-v0" else (1, 64, 4096)  # More would pass 8 GiB.
+    for copies in sizes:
+        yield race(f"batch × {copies:,}", partial(stepping.batch, subject, copies), weighed=copies == sizes[-1])
+    if subject is not POLE:
+        yield race("SB3 × 64", partial(stepping.rows, stepping.our_vec_env, subject, 64))
+        yield race("render", partial(stepping.frames, subject))
     if subject.env_id in GAMES:
-        yield race("single", partial(stepping.parallel, subject), CARTPOLE)
-        yield race("AEC", partial(stepping.turns, subject), Runner("rps_v2", partial(stepping.turns, PAPER)))
-    else:
-        yield race("single", partial(stepping.single, subject), FLAPPY if "FlapPy" in name else CARTPOLE)
-    for copies in (1, 64) if subject.env_id == "LoadBalancing-v0" else (1, 64, 4096):  # More would pass 8 GiB.
-        by_agent = subject.env_id in stepping.COUNTED_BY_AGENT
-        agents = subject.options().get("size", 10) ** 2 if by_agent else 1
-        yield race(
-            f"batch × {copies:,}",
-            partial(stepping.batch, subject, copies),
-            _vector_cartpole(min(copies * agents, 4096)),
-        )
-    dummy = Runner("DummyVecEnv of CartPole-v1 × 64", partial(stepping.rows, stepping.sb3_vec_env, POLE, 64), _SB3)
-    yield race("SB3 × 64", partial(stepping.rows, stepping.our_vec_env, subject, 64), dummy)
-    yield race(
-        "render", partial(stepping.frames, subject), Runner("CartPole-v1's render", partial(stepping.frames, POLE))
-    )
+        yield race("AEC", partial(stepping.turns, subject))
 
 
 class Entry(NamedTuple):
     env_id: str
     steps: int
-    rival: str
-    """The nearest algorithm of SB3's."""
     untuned: dict[str, Any]
     foreign: Subject | None = None
     """Someone else's environment. Without one, ours goes behind a wrapper."""
 
 
 TRAINERS = {
-    "random": Entry("CandyBandit-v0", 50_000, "PPO", {}),
-    "epsilon-greedy": Entry("CandyBandit-v0", 50_000, "PPO", {"decay": 0.99}),
-    "ucb": Entry("CandyBandit-v0", 5000, "PPO", {"index": "kl"}),
-    "thompson": Entry("CandyBandit-v0", 20_000, "PPO", {"posterior": "gaussian"}),
-    "horizon-index": Entry("CandyBandit-v0", 20_000, "PPO", {"exploration": 1}),
-    "linucb": Entry("SyntheticChurn-v0", 10_000, "PPO", {"link": "identity"}),
-    "linear-thompson": Entry("SyntheticChurn-v0", 10_000, "PPO", {"exploration": 1}),
-    "contextual": Entry("SyntheticChurn-v0", 4000, "PPO", {"oracle": "neural", "provider": "sample"}),
-    "q-learning": Entry("FlapPyBird-v0", 500_000, "DQN", {"update": "step", "epsilon": 0.05}, Subject("FrozenLake-v1")),
-    "drqn": Entry("Seeker-v0", 2560, "RecurrentPPO", {"prioritized": True, "burn_in": 4}, POLE),
-    "self-play": Entry("HideAndSeek-v0", 2560, "RecurrentPPO", {"prioritized": True}, PAPER),
-    "co-learning": Entry("LoadBalancing-v0", 230, "PPO", {"supervisors": 4, "features": "experience"}),
-    "ppo": Entry("Seeker-v0", 512, "PPO", {}),
-    "recurrent-ppo": Entry("Seeker-v0", 1024, "RecurrentPPO", {}),
+    "random": Entry("CandyBandit-v0", 50_000, {}),
+    "epsilon-greedy": Entry("CandyBandit-v0", 50_000, {"decay": 0.99}),
+    "ucb": Entry("CandyBandit-v0", 5000, {"index": "kl"}),
+    "thompson": Entry("CandyBandit-v0", 20_000, {"posterior": "gaussian"}),
+    "horizon-index": Entry("CandyBandit-v0", 20_000, {"exploration": 1}),
+    "linucb": Entry("SyntheticChurn-v0", 10_000, {"link": "identity"}),
+    "linear-thompson": Entry("SyntheticChurn-v0", 10_000, {"exploration": 1}),
+    "contextual": Entry("SyntheticChurn-v0", 4000, {"oracle": "neural", "provider": "sample"}),
+    "q-learning": Entry("FlapPyBird-v0", 500_000, {"update": "step", "epsilon": 0.05}, Subject("FrozenLake-v1")),
+    "drqn": Entry("Seeker-v0", 2560, {"prioritized": True, "burn_in": 4}, POLE),
+    "self-play": Entry("HideAndSeek-v0", 2560, {"prioritized": True}, PAPER),
+    "co-learning": Entry("LoadBalancing-v0", 230, {"supervisors": 4, "features": "experience"}),
+    "ppo": Entry("Seeker-v0", 512, {}),
+    "recurrent-ppo": Entry("Seeker-v0", 1024, {}),
 }
 
 
-def _thompson(subject: Subject) -> Runner:
-    return Runner("MABWiser's Thompson", partial(training.peer_bandit, peers.MABWiserThompson, subject), ("mabwiser",))
+_SB3_CLASSES = {"ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
+_REPLAYING = ("drqn", "self-play")
+FULL_BUFFER = "drqn, full buffer"
 
 
-def _wabbit(subject: Subject) -> Runner:
-    make = partial(training.peer_bandit, peers.VowpalWabbit, subject, flags="")
-    return Runner("Vowpal Wabbit", make, ("vowpalwabbit",))
+def _mabwiser(name: str, kind: Callable[..., peers.Bandit], subject: Subject) -> Runner:
+    return Runner(f"MABWiser's {name}", partial(training.peer_bandit, kind, subject), ("mabwiser",))
+
+
+def _stepped_peer(name: str, subject: Subject) -> Runner | None:
+    """A bandit of the same kind. Python steps it, so it is set beside ours only where Python steps ours too."""
+    if subject.env_id == "SyntheticChurn-v0":
+        make = partial(training.peer_bandit, peers.VowpalWabbit, subject, flags="")
+        return Runner("Vowpal Wabbit", make, ("vowpalwabbit",))
+    return _mabwiser("Thompson", peers.MABWiserThompson, subject) if name == "thompson" else None
 
 
 def _trainer_races(algo: str, size: str) -> Iterator[Race]:
     entry = TRAINERS[algo]
     subject, deep = SIZES[size][entry.env_id], entry.env_id in ("Seeker-v0", "HideAndSeek-v0")
     ours = Ours(algo, subject, entry.steps, entry.untuned if size else {})
-    seen = subject._replace(options=partial(_encoded, subject)) if deep else subject
-    copies = 1 if algo == "co-learning" else 64
-    rival = SB3(entry.rival, seen, copies, stepping.sb3_vec_env if "ppo" in algo else stepping.our_vec_env)
-    yardstick = {"CandyBandit-v0": _thompson, "SyntheticChurn-v0": _wabbit}.get(entry.env_id)
 
-    def race(interface: str, timed: Any, mine: Ours = ours, theirs: SB3 = rival, **how: Any) -> Race:
-        needs = _SB3 + _SUPERSUIT * (theirs.route is stepping.supersuit_vec_env)
-        peer = Runner(f"SB3's {entry.rival}", partial(timed, theirs, **how), needs)
+    def race(interface: str, timed: Any, mine: Ours = ours, peer: Runner | None = None, **how: Any) -> Race:
+        if algo in _SB3_CLASSES:
+            theirs = SB3(_SB3_CLASSES[algo], subject._replace(options=partial(_encoded, subject)))
+            peer = Runner(f"SB3's {theirs.algo}", partial(timed, theirs, **how), _SB3)
         runner = Runner(algo + size, partial(timed, mine, **how), _SB3 * deep)
-        return Race(
-            "trainers", interface, runner, yardstick(subject) if yardstick and timed is training.learning else peer
-        )
+        return Race("trainers", interface, runner, peer, weighed=interface == "learn" and not size)
 
     yield race("learn", training.learning)
-    if "ppo" not in algo:  # The baselines take only our ids.
+    if algo not in _SB3_CLASSES:  # The baselines take only our ids.
         foreign = ours._replace(subject=entry.foreign or subject, wrapped=entry.foreign is None)
         foreign = foreign._replace(steps=min(entry.steps, 10 if algo == "co-learning" else 500 if deep else 2000))
-        if algo in ("self-play", "co-learning"):
-            theirs = SB3(entry.rival, foreign.subject, 1, stepping.supersuit_vec_env)
-        else:
-            theirs = SB3(entry.rival, foreign.subject, 8 if deep else 1)
-        yield race("learn, foreign", training.learning, foreign, theirs)
+        yield race("learn, foreign", training.learning, foreign, _stepped_peer(algo + size, subject))
     yield race("predict × 1", training.predicting, many=False)
     yield race(f"predict × {training.MANY:,}", training.predicting, many=True)
-    buffer = {"buffer_size": 200_000 * (2 if algo == "self-play" else 1)}  # As many transitions as ours keep.
-    stored = rival._replace(algo="DQN", settings=buffer) if algo in ("drqn", "self-play") else rival
+    if algo not in _REPLAYING:  # Their buffers would be nearly empty.
+        for interface in ("save", "load"):
+            yield race(interface, training.storing, loads=interface == "load")
+
+
+def _full_buffer_races() -> Iterator[Race]:
+    full = Ours("drqn", USUAL["Seeker-v0"], 204_000, {"buffer_size": 200_000, "learning_starts": 198_000})
     for interface in ("save", "load"):
-        made = race(interface, training.storing, theirs=stored, loads=interface == "load")
-        yield made._replace(peer=made.peer._replace(name=f"SB3's {stored.algo}"))
+        runner = Runner(FULL_BUFFER, partial(training.storing, full, loads=interface == "load"), _SB3)
+        yield Race("trainers", interface, runner, weighed=interface == "load")
 
 
 def _encoded(subject: Subject) -> dict[str, Any]:
@@ -174,8 +176,8 @@ def _encoded(subject: Subject) -> dict[str, Any]:
 
 
 def _headline_races() -> Iterator[Race]:
-    def race(name: str, make: "partial[Work]", peer: Runner, needs: tuple[str, ...] = ()) -> Race:
-        return Race("headline", peer.name, Runner(name, make, needs), peer)
+    def race(name: str, make: "partial[Work]", peer: Runner | None = None, needs: tuple[str, ...] = ()) -> Race:
+        return Race("headline", "" if peer is None else peer.name, Runner(name, make, needs), peer, weighed=True)
 
     def whole_run(algo: str, env_id: str, steps: int, **options: Any) -> "partial[Work]":
         return partial(training.whole_run, Ours(algo, _with(env_id, **options), steps))
@@ -183,46 +185,39 @@ def _headline_races() -> Iterator[Race]:
     bandit, churn, bird, game = (
         USUAL[f"{name}-v0"] for name in ("CandyBandit", "SyntheticChurn", "FlapPyBird", "HideAndSeek")
     )
-    yield race("QLearning, 100M steps", whole_run("q-learning", bird.env_id, 100_000_000), FLAPPY)
-    yield race("ThompsonSampling, 500k steps", whole_run("thompson", bandit.env_id, 500_000), _thompson(bandit))
-    linucb = Runner("MABWiser's LinUCB", partial(training.peer_bandit, peers.MABWiserLinUCB, churn), ("mabwiser",))
-    for peer in (_wabbit(churn), linucb):
-        yield race("LinUCB, 100k steps", whole_run("linucb", churn.env_id, 100_000), peer)
-    yield race("ContextualBandit, 8,000 steps", whole_run("contextual", churn.env_id, 8000), _wabbit(churn))
+    yield race("QLearning, 100M steps", whole_run("q-learning", bird.env_id, 100_000_000))
+    yield race("ThompsonSampling, 500k steps", whole_run("thompson", bandit.env_id, 500_000))
+    yield race("LinUCB, 100k steps", whole_run("linucb", churn.env_id, 100_000))
+    yield race("ContextualBandit, 8,000 steps", whole_run("contextual", churn.env_id, 8000))
     for size in (10, 27):
-        yield race(
-            f"CoLearning, {size**2} agents, 10,000 steps",
-            whole_run("co-learning", "LoadBalancing-v0", 10_000, size=size),
-            CARTPOLE,
-        )
+        name = f"CoLearning, {size**2} agents, 10,000 steps"
+        yield race(name, whole_run("co-learning", "LoadBalancing-v0", 10_000, size=size))
     for size in (27, 100):
         grid = _with("LoadBalancing-v0", size=size)
-        yield race(f"One grid of {size**2:,} agents", partial(stepping.batch, grid, 1), _vector_cartpole(4096))
-    yield race("1,024 games of hide and seek", partial(stepping.batch, game, 1024), _vector_cartpole(4096))
+        yield race(f"One grid of {size**2:,} agents", partial(stepping.batch, grid, 1))
+    yield race("1,024 games of hide and seek", partial(stepping.batch, game, 1024))
+    stepped = partial(training.learning, Ours("linucb", churn, 2000, wrapped=True))
+    yield race("LinUCB, stepped from Python", stepped, _mabwiser("LinUCB", peers.MABWiserLinUCB, churn))
     one_thread = Runner("the same on one thread", partial(stepping.batch, game, 65_536))
     yield race("65,536 games, threads=2", partial(stepping.batch, game, 65_536, threads=2), one_thread)
     route = Runner("SuperSuit's route", partial(stepping.rows, stepping.supersuit_vec_env, game, 64), _SB3 + _SUPERSUIT)
     yield race("64 games as an SB3 VecEnv", partial(stepping.rows, stepping.our_vec_env, game, 64), route, _SB3)
 
 
-_FIRST_STEP = "import gymnasium; e = gymnasium.make('{}'); e.reset(); e.step(0)"
+_FIRST_STEP = "import gymnasium; e = gymnasium.make({}); e.reset(); e.step(0)"
 
 
 def _launch_races() -> Iterator[Race]:
-    def runner(name: str, code: str, cold: bool = False) -> Runner:
-        return Runner(name, partial(stepping.launching, code, cold))
+    def race(name: str, code: str, peer: Runner | None = None, cold: bool = False) -> Race:
+        return Race("start-up", "", Runner(name, partial(stepping.launching, code, cold)), peer, weighed=True)
 
-    imports = "import gymnasium, pettingzoo"
-    yield Race("start-up", "", runner("import pentathlon", "import pentathlon"), runner(imports, imports))
-    pole = runner("the same for CartPole-v1", _FIRST_STEP.format("CartPole-v1"))
+    theirs = partial(stepping.launching, _FIRST_STEP.format(f"{_OTHER_BIRD!r}, use_lidar=False"), False)
+    peer = Runner("flappy-bird-gymnasium", theirs, ("flappy_bird_gymnasium",))
+    yield race("import pentathlon", "import pentathlon")
     for cache in ("warm", "cold"):
-        ours = runner(
-            f"make and first step, {cache} cache", _FIRST_STEP.format("pentathlon:FlapPyBird-v0"), cache == "cold"
-        )
-        yield Race("start-up", "", ours, pole)
-    trainers = runner("import a trainer", "from pentathlon.trainers import QLearning")
-    sb3 = runner("import SB3's PPO", "from stable_baselines3 import PPO")._replace(needs=_SB3)
-    yield Race("start-up", "", trainers, sb3)
+        ours = _FIRST_STEP.format("'pentathlon:FlapPyBird-v0'")
+        yield race(f"make and first step, {cache} cache", ours, peer, cold=cache == "cold")
+    yield race("import a trainer", "from pentathlon.trainers import QLearning")
 
 
 def all_races() -> Iterator[Race]:
@@ -230,7 +225,9 @@ def all_races() -> Iterator[Race]:
     for env_id in USUAL:
         for size, subjects in SIZES.items():
             yield from _environment_races(env_id + size, subjects[env_id])
+    yield from _environment_races(POLE.env_id, POLE)  # Not a peer: it shows how fast the machine is.
     for algo in TRAINERS:
         for size in SIZES:
             yield from _trainer_races(algo, size)
+    yield from _full_buffer_races()
     yield from _launch_races()

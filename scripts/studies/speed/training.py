@@ -1,6 +1,7 @@
 """Timed loops over each interface of a trainer, ours or a peer's."""
 
 import functools
+import os
 import shutil
 import tempfile
 import weakref
@@ -55,24 +56,17 @@ class Ours(NamedTuple):
 
 
 class SB3(NamedTuple):
-    """An algorithm of Stable-Baselines3 or sb3-contrib. On our seeker's task, a PPO has the settings tuned for it."""
+    """PPO or RecurrentPPO as Stable-Baselines3 runs it, on a `DummyVecEnv`, with the settings tuned for our seeker."""
 
     algo: str
     subject: Subject
-    copies: int
-    route: Callable[[Subject, int], Any] = stepping.sb3_vec_env
-    settings: dict[str, Any] = {}
 
     def new(self) -> Any:
         import sb3_contrib
         import stable_baselines3
 
-        venv, settings = self.route(self.subject, self.copies), dict(self.settings)
-        if self.algo == "DQN":
-            return stable_baselines3.DQN("MlpPolicy", venv, device="cpu", **settings)
-        tuned = TUNED[self.algo, "Seeker-v0"]
-        settings = {name: tuned[name] for name in ("batch_size", "n_epochs")} | settings
-        settings["n_steps"] = max(2, tuned["n_steps"] * 64 // venv.num_envs)
+        venv, tuned = stepping.sb3_vec_env(self.subject, 64), TUNED[self.algo, "Seeker-v0"]
+        settings = {name: tuned[name] for name in ("batch_size", "n_epochs", "n_steps")}
         network = {"net_arch": [64] * tuned["layers"]}
         if self.algo == "PPO":
             return stable_baselines3.PPO("MlpPolicy", venv, policy_kwargs=network, device="cpu", **settings)
@@ -88,15 +82,13 @@ class SB3(NamedTuple):
         return []
 
     def save(self, model: Any, path: Path) -> None:
-        """With its replay buffer, as ours is."""
+        """It waits for the disk, as ours does."""
         model.save(path)
-        if self.algo == "DQN":
-            model.save_replay_buffer(path.with_suffix(".pkl"))
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
 
     def load(self, model: Any, path: Path) -> None:
-        loaded = type(model).load(path)
-        if self.algo == "DQN":
-            loaded.load_replay_buffer(path.with_suffix(".pkl"))
+        type(model).load(path)
 
 
 def _trained(learner: Ours | SB3) -> Any:
