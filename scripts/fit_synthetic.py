@@ -30,7 +30,7 @@ def fit(sheet: Sheet) -> dict[str, Any]:
     pricing = LinearRegression().fit(np.hstack(services), monthly)
     prices = np.split(pricing.coef_, np.cumsum([one.shape[1] for one in services])[:-1])
 
-    raw = raw_features(sheet, telco.COLUMNS).T
+    raw = np.array(list(raw_features(sheet, telco.COLUMNS))).T
     mean, scale = raw.mean(axis=0), raw.std(axis=0)
     leaves = level_numbers(sheet.column(telco.TARGET), telco.CLASSES)
     leaving = LogisticRegression(tol=1e-8, max_iter=10_000).fit((raw - mean) / scale, leaves)

@@ -11,33 +11,67 @@ from pentathlon.envs import make_batch
 from pentathlon.exports import as_text
 from pentathlon.files import replacing
 from pentathlon.scripts.plots import panels, running_reward
+from pentathlon.trainers.estimates import Estimate, estimate
 
 _MOST_LABELLED = 12
+_MOST_PRINTED = 20
+_HELD_OUT = ("test", "validation")
 
 
-def held_out(options: dict[str, Any]) -> dict[str, Any]:
-    """The options under which a model is judged: the test rows, if it was trained on the training rows."""
-    return options | {"split": "test"} if options.get("split") == "train" else options
+def unseen(model: Any, env_id: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The options under which a model is judged on only those rows of a file that it never trained on.
+
+    Args:
+        model: A model of a table.
+        env_id: Its id.
+        options: The environment's options, with the file as `data`.
+
+    Raises:
+        ValueError: Nothing tells which rows the model has seen.
+    """
+    recipe = model.task.recipe
+    trained, options = recipe["options"], options | {"encoding": recipe["encoding"]}
+    if "shares_profiles" in recipe["encoding"].get("split", {}):
+        return options | {"split": "test"}
+    try:
+        problem: Any = make_batch(env_id, **trained | {"encoding": recipe["encoding"]}).problem
+    except (OSError, ValueError):
+        problem = None
+    if problem is not None and problem.layout == recipe["layout"] and trained.get("encoding") is None:
+        return options | {"split": "test", "trained_on": problem.fingerprints}
+    # Which rows it was trained on is lost. But it never met a row whose content puts it on the test side.
+    if trained["split"] in ("train", "fit") and "salt" in recipe["encoding"].get("split", {}):
+        return options | {"split": "test"}
+    raise ValueError(
+        "the model's training file is gone or has changed, so the rows that it has seen are "
+        "unknown: restore that file, or add --split all to judge every row, seen or not"
+    )
 
 
-def confusion_table(model: Any, env_id: str, options: dict[str, Any]) -> tuple[pd.DataFrame, float]:
-    """How many rows of each true class get each action, and the mean reward over the rows, each counted once."""
+def confusion_table(model: Any, env_id: str, options: dict[str, Any]) -> tuple[pd.DataFrame, Estimate]:
+    """How many rows of each true class get each action, and the mean reward with its interval over the rows."""
     problem: Any = make_batch(env_id, **{**options, "encoding": model.task.recipe["encoding"]}).problem
-    counts = problem.confusion(model.predict(problem.features, deterministic=True)[0])
-    table = pd.DataFrame(counts.round().astype(int), pd.Index(problem.classes, name="true class"), problem.actions)
-    return table, float((counts * problem.constants.rewards).sum() / counts.sum())
+    actions = model.predict(problem.features, deterministic=True)[0]
+    counts = problem.confusion(actions).round().astype(int)
+    table = pd.DataFrame(counts, pd.Index(problem.classes, name="true class"), problem.actions)
+    return table, estimate(*problem.rewards_by_row(actions), within=problem.reward_range)
 
 
-def describe(table: pd.DataFrame, reward: float, split: str) -> str:
-    rows = table.to_numpy().sum()
-    shares = ", ".join(f"{action} {count / rows:.1%}" for action, count in table.sum().items())
-    which = "held-out rows" if split == "test" else "rows"
+def describe(table: pd.DataFrame, reward: Estimate, split: str) -> str:
+    rows, taken = table.to_numpy().sum(), table.sum()
+    which = "held-out rows" if split in _HELD_OUT else "rows"
     summary = f"On the {rows:,} {which}, each counted once: mean reward {reward:.4g}"
-    return f"{summary}\nShare of each action: {shares}\n{table.to_string()}"
+    if max(table.shape) <= _MOST_PRINTED:
+        title, counts = "Share of each action", table.to_string()
+    else:
+        title, taken = "Share of the commonest actions", taken.nlargest(_MOST_PRINTED)
+        counts = f"The confusion table of {len(table):,} classes is too large to print; a run keeps it in confusion.csv"
+    shares = ", ".join(f"{action!s:.60} {count / rows:.1%}" for action, count in taken.items())
+    return f"{summary}\n{title}: {shares}\n{counts}"
 
 
 def figure(log: pd.DataFrame, table: pd.DataFrame, split: str) -> Figure:
-    which = "held-out rows" if split == "test" else "all rows"
+    which = "held-out rows" if split in _HELD_OUT else "all rows"
     made, (curve, shares, confusion) = panels(
         ["running average reward", f"share of each action, {which}", f"confusion, {which}"]
     )

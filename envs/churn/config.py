@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from pentathlon.envs.problem import MAX_REWARD
@@ -19,10 +20,15 @@ _REWARDS = "The reward of each action (columns) for each true class (rows)"
 class RowsConfig(Options):
     rewards: Matrix | None = option(CHURN_REWARDS, _REWARDS, -MAX_REWARD, MAX_REWARD)
     balanced: bool = option(True, "Draw the class first, uniformly, and then a row of it")
-    split: Literal["all", "train", "test"] = option("all", "Which rows: all, or a fixed stratified 80% or 20%")
+    split: Literal["all", "train", "test", "fit", "validation"] = option(
+        "all", "Which rows: all; train or test, about 80% and 20%; fit or validation, which divide train 3 to 1"
+    )
     encoding: dict | None = option(None, "A model's `encoding`, to use in place of learning one")  # type: ignore[type-arg]
+    trained_on: np.ndarray | None = option(None, "Rows' `fingerprints`; split='test' then serves all other rows")
 
     def check(self) -> None:
+        if self.trained_on is not None and self.split != "test":
+            raise ValueError("trained_on goes with split='test'")
         if self.rewards is not None and (len({len(row) for row in self.rewards}) != 1 or not self.rewards[0]):
             raise ValueError("rewards must have a row for each class, all of the same length")
         data: Any = getattr(self, "data", None)

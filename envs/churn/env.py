@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from pentathlon.envs.churn import telco
+from pentathlon.envs.churn import split, telco
 from pentathlon.envs.churn.config import RowsConfig, SyntheticConfig, TableConfig, TelcoConfig
 from pentathlon.envs.churn.encoding import (
+    MAX_NUMBER,
+    check_size,
     feature_names,
+    fingerprints,
     learn_scaling,
     level_numbers,
     raw_features,
@@ -25,18 +28,6 @@ from pentathlon.kernel import Array, Record
 if TYPE_CHECKING:
     import pygame
 
-HELD_OUT_SHARE = 0.2
-
-
-def held_out(strata: Array) -> Array:
-    """A fixed fifth of the rows of each stratum."""
-    shuffled = np.random.RandomState(0).permutation(len(strata))
-    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    chosen = np.zeros(len(strata), np.bool_)
-    for rows in np.split(order, np.cumsum(np.bincount(strata))[:-1]):
-        chosen[rows[: round(HELD_OUT_SHARE * len(rows))]] = True
-    return chosen
-
 
 class LabelledRows(Problem):
     """A subclass reads or draws its rows, and hands them to `_serve`."""
@@ -46,9 +37,12 @@ class LabelledRows(Problem):
     rules = RULES
     fields = FIELDS
     one_step = True
+    sampling_unit = "row"
     render_fps = 2
+    fingerprints: Array
+    """A hash of the content of each row that is served. Synthetic customers have none."""
 
-    def _serve(self, raw: Array, outline: dict[str, Any], labels: Array, chances: Array | None = None) -> None:
+    def _serve(self, sheet: Sheet, outline: dict[str, Any], labels: Array, chances: Array | None = None) -> None:
         """`chances` is [row, class], for rows whose class is drawn anew each time. `labels` then only stratify."""
         config: RowsConfig = self.config
         self.classes: list[str] = outline["classes"]
@@ -60,31 +54,78 @@ class LabelledRows(Problem):
             names if len(names) == rewards.shape[1] else [f"action {n}" for n in range(rewards.shape[1])]
         )
 
-        test = np.zeros(len(labels), np.bool_) if config.split == "all" else held_out(labels)
-        self.encoding = config.encoding or outline | {"actions": self.actions} | learn_scaling(raw, ~test)
+        check_size(sheet, outline["columns"])
+        hashes = fingerprints(sheet, outline["columns"]) if chances is None else None
+        folds, rule = self._folds(hashes, labels)
+        test = folds == split.TEST
+        self.encoding = config.encoding or (
+            outline | {"actions": self.actions} | learn_scaling(raw_features(sheet, outline["columns"]), ~test) | rule
+        )
+        if config.split != "all" and config.trained_on is None:
+            self._refuse_moved_rows(sheet, labels, test)
+        chosen = np.isin(folds, split.SERVED[config.split])
+        if not chosen.any():
+            cause = "was trained on" if config.trained_on is not None else "falls on the other side: it has too few"
+            raise ValueError(f"{sheet.name} has no row for split={config.split!r}, as every row {cause}")
+
         self.feature_names = feature_names(self.encoding["columns"])
-        features = standardised(raw, self.encoding)
-        bound = np.ceil(np.abs(features).max(axis=0)) + 1
-        self.observation_space = spaces.Box(-bound, bound)
+        self.features, sizes = standardised(sheet, self.encoding, chosen)
+        self.fingerprints = np.zeros(0, np.uint64) if hashes is None else hashes[chosen]
+        self.observation_space = spaces.Box(-np.ceil(sizes) - 1, np.ceil(sizes) + 1)
         self.action_space = spaces.Discrete(len(self.actions))
         self.reward_range = (float(rewards.min()), float(rewards.max()))
+        self._make_table(rewards, labels[chosen], None if chances is None else chances[chosen])
 
-        chosen = test if config.split == "test" else ~test
-        if not chosen.any():
-            raise ValueError("the table has too few rows to hold any out for split='test'")
-        self.features, count = features[chosen], int(chosen.sum())
+    def _folds(self, hashes: Array | None, labels: Array) -> tuple[Array, dict[str, Any]]:
+        """Each row's fold, and what a new encoding must keep to tell the folds again."""
+        config: RowsConfig = self.config
+        if config.split == "all":
+            return np.full(len(labels), split.TEST + 1, np.int8), {}
+        if hashes is None:
+            return split.by_position(labels), {}
+        if config.trained_on is not None:
+            return split.TEST + np.isin(hashes, config.trained_on), {}
+        rule = (config.encoding or {}).get("split") or split.choose_rule(hashes, labels)
+        return split.folds_of(rule, hashes, labels), {"split": rule}
+
+    def _refuse_moved_rows(self, sheet: Sheet, labels: Array, test: Array) -> None:
+        """A split by position holds only while the rows that were trained on are just where they were."""
+        if "by_position" in (rule := self.encoding.get("split", {})):
+            layouts = (_layout(standardised(sheet, self.encoding, rows)[0], labels[rows]) for rows in (~test, test))
+            if rule["by_position"] not in layouts:
+                raise ValueError(
+                    f"{sheet.name} has changed since this model was trained on it, and an earlier version split it by "
+                    "position, so its held-out rows are unknown: restore the file, or train again"
+                )
+
+    def _make_table(self, rewards: Array, labels: Array, chances: Array | None) -> None:
+        rows, classes = np.arange(len(labels), dtype=np.int32), len(rewards)
         if chances is None:
-            rows, labels, self.weights = np.arange(count), labels[chosen], np.ones(count)
+            self.weights = np.ones(len(rows))
         else:
-            (rows, labels), self.weights = (
-                np.divmod(np.arange(count * len(rewards)), len(rewards)),
-                chances[chosen].ravel(),
-            )
-        drawn = self.weights / np.bincount(labels, self.weights)[labels] if config.balanced else self.weights
-        cases = np.zeros(len(rows), CASE)
-        make_cases(rows, labels, drawn, cases)
-        self.constants = Table(self.features, cases, rewards, _regrets(drawn, rewards, known=chances is not None))
-        self.layout = zlib.crc32(labels.astype("<i8").data, zlib.crc32(self.features.data))
+            labels = np.tile(np.arange(classes, dtype=np.int32), len(rows))
+            rows, self.weights = rows.repeat(classes), chances.ravel()
+        self.layout = _layout(self.features, labels)
+        drawn = self.weights / np.bincount(labels, self.weights)[labels] if self.config.balanced else self.weights
+        regrets, cases = _regrets(drawn, rewards, known=chances is not None), np.zeros(len(rows), CASE)
+        make_cases(rows, labels.astype(np.int32, copy=False), drawn, cases)
+        self.constants = Table(self.features, cases, rewards, regrets)
+
+    @classmethod
+    def evaluation_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """The rows that were held out from a model's training rows."""
+        held_out = {"train": "test", "fit": "validation"}.get(options.get("split", ""))
+        return options if held_out is None else options | {"split": held_out}
+
+    @classmethod
+    def tuning_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return options | {"split": "fit"} if options.get("split") == "train" else options
+
+    def check_states(self, states: Array) -> None:
+        counts = {"row": len(self.features), "label": len(self.classes), "action": len(self.actions)}
+        for field, count in counts.items():
+            if ((states[field] < 0) | (states[field] >= count)).any():
+                raise ValueError(f"{field} must lie from 0 to {count - 1:,}")
 
     def confusion(self, actions: Array) -> Array:
         """[class, action]: how many rows of each class get each action, given an action for each row."""
@@ -92,10 +133,26 @@ class LabelledRows(Problem):
         np.add.at(counts, (cases["label"], actions[cases["row"]]), self.weights)
         return counts
 
+    def rewards_by_row(self, actions: Array) -> tuple[Array, Array]:
+        """The total reward and the number of each set of rows with one content, given an action for each row.
+
+        Copies of a row are one piece of evidence, except in a table that is all copies of a few profiles.
+        """
+        cases, rule = self.constants.cases, self.encoding.get("split", {})
+        paid = self.weights * self.constants.rewards[cases["label"], actions[cases["row"]]]
+        units = cases["row"]
+        if len(self.fingerprints) and "salt" in rule:
+            units = np.unique(self.fingerprints, return_inverse=True)[1]
+        return np.bincount(units, paid), np.bincount(units, self.weights)
+
     def draw(self, state: Record) -> "pygame.Surface":
         from pentathlon.envs.churn.render import draw
 
         return draw(state, self)
+
+
+def _layout(features: Array, labels: Array) -> int:
+    return zlib.crc32(labels.astype("<i8").data, zlib.crc32(features.ravel().data))
 
 
 def _regrets(weights: Array, rewards: Array, known: bool) -> Array:
@@ -109,12 +166,18 @@ def _regrets(weights: Array, rewards: Array, known: bool) -> Array:
 _CHURN = {"columns": telco.COLUMNS, "classes": telco.CLASSES, "actions": telco.ACTIONS}
 
 
-def _read(sheet: Sheet, target: str, outline: dict[str, Any]) -> tuple[Array, dict[str, Any], Array]:
-    labels = level_numbers(sheet.column(target), outline["classes"])
-    return raw_features(sheet, outline["columns"]), outline, labels
+class RowsOfAFile(LabelledRows):
+    def _read(self, sheet: Sheet, target: str, outline: dict[str, Any]) -> None:
+        self._serve(sheet, outline, level_numbers(sheet.column(target), outline["classes"]))
+
+    @classmethod
+    def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
+        """Format 1 split the rows by position."""
+        if "encoding" in recipe and recipe.get("options", {}).get("split") != "all":
+            recipe["encoding"]["split"] = {"by_position": recipe.get("layout")}
 
 
-class TelcoChurn(LabelledRows):
+class TelcoChurn(RowsOfAFile):
     """Say whether each of IBM's 7,043 customers stays or leaves."""
 
     Config = TelcoConfig
@@ -124,7 +187,7 @@ class TelcoChurn(LabelledRows):
         sheet = Sheet(telco.find_table() if config.data is None else config.data)
         if config.encoding is None:
             infer_classes(sheet.column(telco.TARGET))  # Refuses a table of one class.
-        self._serve(*_read(sheet, telco.TARGET, config.encoding or _CHURN))
+        self._read(sheet, telco.TARGET, config.encoding or _CHURN)
 
 
 class SyntheticChurn(LabelledRows):
@@ -135,13 +198,12 @@ class SyntheticChurn(LabelledRows):
 
     def __init__(self, config: SyntheticConfig) -> None:
         super().__init__(config)
-        table, raw, leaving = draw_customers(config.rows)
-        if config.encoding is not None:
-            raw = raw_features(Sheet(table), config.encoding["columns"])
-        self._serve(raw, _CHURN, (leaving > 0.5).astype(np.int64), np.stack([1 - leaving, leaving], axis=1))
+        _, sheet, leaving = draw_customers(config.rows)
+        outline = _CHURN if config.encoding is None else _CHURN | {"columns": config.encoding["columns"]}
+        self._serve(sheet, outline, (leaving > 0.5).astype(np.int8), np.stack([1 - leaving, leaving], axis=1))
 
 
-class TableBandit(LabelledRows):
+class TableBandit(RowsOfAFile):
     """Name the class of each row of your own table."""
 
     Config = TableConfig
@@ -153,4 +215,11 @@ class TableBandit(LabelledRows):
         sheet, outline = Sheet(config.data), config.encoding
         if outline is None:
             outline = {"classes": infer_classes(sheet.column(config.target)), "columns": infer_columns(sheet, config)}
-        self._serve(*_read(sheet, config.target, outline))
+        self._read(sheet, config.target, outline)
+
+    @classmethod
+    def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
+        """Format 1 also let a feature lie any distance from its mean."""
+        super().upgrade(stored_format, recipe)
+        if "encoding" in recipe:
+            recipe["encoding"]["limit"] = MAX_NUMBER

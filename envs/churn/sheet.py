@@ -113,6 +113,9 @@ class Sheet:
         values = self.frame.iloc[:, place]
         if values.dtype.kind in "iuf":
             codes, cells = pd.factorize(values.to_numpy(float, na_value=np.nan), use_na_sentinel=False)
+        elif isinstance(values.dtype, pd.CategoricalDtype):
+            codes, present = pd.factorize(values, use_na_sentinel=False)
+            cells = pd.Series(present).astype("string").fillna("").to_numpy(object)
         else:
             codes, cells = pd.factorize(values.astype("string").fillna("").to_numpy(object))
         return Column(self, self.names[place], cells, codes)

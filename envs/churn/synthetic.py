@@ -39,14 +39,14 @@ LEVELS = {spec["name"]: spec["levels"] for spec in COLUMNS if "levels" in spec}
 PRICED = ["PhoneService", "MultipleLines", "InternetService", *ADD_ONS]
 
 
-def draw_customers(rows: int) -> tuple[pd.DataFrame, Array, Array]:
-    """The table, its features before scaling, and each customer's chance of leaving."""
+def draw_customers(rows: int) -> tuple[pd.DataFrame, Sheet, Array]:
+    """The table, the same as a `Sheet`, and each customer's chance of leaving."""
     model: dict[str, Any] = json.loads(MODEL_FILE.read_bytes())
     generator = np.random.RandomState(0)  # Unlike the newer generators, its draws never change.
     drawn: dict[str, Array] = {}
     for name, parents in PARENTS.items():
         cumulative = np.cumsum(model["chances"][name], axis=-1)[tuple(drawn[parent] for parent in parents)]
-        drawn[name] = (generator.random_sample((rows, 1)) * cumulative[..., -1:] >= cumulative).sum(axis=1)
+        drawn[name] = (generator.random_sample((rows, 1)) * cumulative[..., -1:] >= cumulative).sum(1, np.int8)
     table = pd.DataFrame({name: pd.Categorical.from_codes(drawn[name], levels) for name, levels in LEVELS.items()})
     table["tenure"] = generator.randint(
         TENURE_EDGES[drawn["tenure"]], TENURE_EDGES[drawn["tenure"] + 1], dtype=np.int64
@@ -55,5 +55,6 @@ def draw_customers(rows: int) -> tuple[pd.DataFrame, Array, Array]:
     table["MonthlyCharges"] = generator.normal(price, model["price_noise"]).round(2)
     drift = generator.normal(1, model["total_noise"], rows)
     table["TotalCharges"] = (table["tenure"] * table["MonthlyCharges"] * drift).round(2)
-    raw = raw_features(Sheet(table), COLUMNS)
-    return table, raw, 1 / (1 + np.exp(-(model["intercept"] + np.array(model["coefficients"]) @ raw)))
+    features = zip(model["coefficients"], raw_features(sheet := Sheet(table), COLUMNS), strict=True)
+    logit = model["intercept"] + sum(coefficient * feature for coefficient, feature in features)
+    return table, sheet, 1 / (1 + np.exp(-logit))

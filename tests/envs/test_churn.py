@@ -3,6 +3,7 @@ import http.server
 import json
 import socket
 import threading
+import tracemalloc
 
 import gymnasium
 import numpy as np
@@ -70,15 +71,36 @@ def test_synthetic_regret_is_the_expected_loss_against_the_best_answer(balanced)
         assert [info["regret"][own][0], other["regret"][own][0]] == pytest.approx(means.max() - means, abs=0.06)
 
 
-def test_the_split_is_stratified_disjoint_and_scaled_by_the_training_rows():
+def test_the_split_is_disjoint_and_scaled_by_the_training_rows():
     table = pd.DataFrame({"x": np.arange(100) ** 1.5, "y": ["a"] * 80 + ["b"] * 20})
     train, test = (
         gymnasium.make("TableBandit-v0", data=table, target="y", split=one).problem for one in ("train", "test")
     )
-    assert [np.bincount(one.constants.cases["label"]).tolist() for one in (train, test)] == [[64, 16], [16, 4]]
+    assert (len(train.features), len(test.features)) == (79, 21)
     assert not set(train.features.ravel()) & set(test.features.ravel())
     assert [train.features.mean(), train.features.std()] == pytest.approx([0, 1], abs=1e-6)
     assert train.encoding == test.encoding
+
+
+@pytest.mark.parametrize(("field", "value"), [("row", 10), ("row", -1), ("label", 2), ("action", 2)])
+def test_a_stored_state_that_points_outside_the_table_is_refused(field, value):
+    env = gymnasium.make("SyntheticChurn-v0", rows=10)
+    env.reset(seed=0)
+    env.problem.check_states(states := env.states.copy())
+    states[field] = value
+    with pytest.raises(ValueError, match=f"{field} must lie"):
+        env.problem.check_states(states)
+
+
+def test_synthetic_customers_take_little_more_memory_than_their_features():
+    gymnasium.make("SyntheticChurn-v0", rows=10)
+    tracemalloc.start()
+    try:
+        features = gymnasium.make("SyntheticChurn-v0", rows=200_000).problem.features
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 3 * features.nbytes
 
 
 def test_a_state_cannot_point_into_another_table():
