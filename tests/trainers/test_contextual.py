@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestRegressor
 
-from pentathlon.trainers import ContextualBandit, LinearThompson, LinUCB, Totals, evaluate, load
+from pentathlon.trainers import ContextualBandit, LinearThompson, LinUCB, Totals, checkpoint, evaluate, load
 from pentathlon.trainers.contextual.linear import chance_of_being_largest
 from pentathlon.trainers.contextual.oracles import ORACLES
 from pentathlon.trainers.contextual.parts import AdaptiveGreedyPolicy
@@ -64,7 +64,7 @@ def test_linucb_equals_ridge_regression_on_its_own_log(tmp_path):
         covariance = inputs[own.index].T @ inputs[own.index] + np.diag([3.0] * contexts.shape[1] + [1])
         weights = np.linalg.solve(covariance, inputs[own.index].T @ (own["reward"] - mean))
         assert_allclose(model.expected_rewards(contexts)[:, action], inputs @ weights + mean, atol=1e-5)
-        root = model.memory.roots[action]
+        root = model.memory.model.roots[action]
         assert_allclose(root.T @ root, np.linalg.inv(covariance), atol=1e-6)
 
 
@@ -97,7 +97,10 @@ def test_each_oracle_learns_churn(oracle, provider):
     [
         (ContextualBandit, {"policy": "epsilon_greedy", "epsilon": 0.4}),
         (ContextualBandit, {"policy": "adaptive_greedy", "threshold": 0.4, "decay": 1}),
+        (ContextualBandit, {}),
         (LinearThompson, {"exploration": 20}),
+        (LinearThompson, {}),
+        (LinUCB, {}),
     ],
 )
 def test_logged_propensities_match_the_sampling_frequencies(trainer, settings, tmp_path):
@@ -136,7 +139,7 @@ def test_your_own_parts_are_fitted_on_schedule_with_only_the_rewards_that_were_s
 
     class AlwaysLeaves:
         def probabilities(self, predictions, steps):
-            assert_equal(predictions[:, 0], -2)  # Never fitted, so the lowest reward.
+            assert_equal(predictions[:, 0], -1.5 if fitted else 0)  # Never fitted, so the lowest reward seen.
             return np.tile([0, 1], (len(steps), 1))
 
     class Evens:
@@ -184,3 +187,55 @@ def test_a_saved_model_keeps_its_encoding_whatever_becomes_of_the_file(tmp_path)
         scored.filter(like="expected").to_numpy(), model.expected_rewards(model.task.env.problem.features[:11])
     )
     assert (scored["best_action"] == few["plan"]).mean() > 0.8
+
+
+DAMAGE = [
+    ({"oracle": "tree"}, "oracle_0/children", None, 1000),
+    ({"oracle": "tree"}, "oracle_0/children", None, -1),
+    ({"oracle": "tree"}, "oracle_1/feature", None, 30),
+    ({"oracle": "online"}, "oracle_0/count", None, 0),
+    ({"oracle": "neural"}, "oracle_0/count", None, -5),
+    ({}, "experience/steps", "action", 2),
+    ({}, "experience/steps", "action", -1),
+    ({}, "experience/seen", None, -7),
+    ({}, "experience/propensities", None, 0),
+    ({}, "deviation", None, 0),
+    ({}, "tally/seen", "count", -3),
+]
+
+
+@pytest.mark.parametrize(("settings", "name", "field", "value"), DAMAGE)
+def test_a_checkpoint_with_a_value_out_of_range_is_refused(settings, name, field, value, tmp_path):
+    ContextualBandit(make("SyntheticChurn-v0"), seed=0, **settings).learn(200).save(tmp_path / "m")
+    manifest, arrays = checkpoint.read(tmp_path / "m")
+    array = arrays[f"model/{name}"] = arrays[f"model/{name}"].copy()
+    array[field or ...] = value
+    checkpoint.write(tmp_path / "m", manifest, arrays)
+    with pytest.raises(checkpoint.CheckpointError, match="damaged"):
+        load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("trainer", [LinUCB, LinearThompson, ContextualBandit])
+@pytest.mark.parametrize("dtype", [np.int32, np.uint8, np.uint64])
+def test_half_precision_observations_and_actions_of_any_dtype_work(trainer, dtype, tmp_path):
+    class Narrow(Signs):
+        observation_space = gymnasium.spaces.Box(-1, 1, (1,), np.float16)
+        action_space = gymnasium.spaces.Discrete(2, start=3, dtype=dtype)
+
+        def reset(self, *, seed=None, options=None):
+            return super().reset(seed=seed)[0][0, :1].astype(np.float16), {}
+
+        def step(self, action):
+            return np.zeros(1, np.float16), *super().step(action - 3)[1:]
+
+    trainer(Narrow(), seed=0, decision_log=tmp_path / "log.csv").learn(600).save(tmp_path / "m")
+    model, contexts = load(tmp_path / "m"), np.array([[-0.9], [0.9]], np.float16)
+    actions = model.predict(contexts, deterministic=True)[0]
+    assert actions.tolist() == (3 + model.expected_rewards(contexts).argmax(axis=1)).tolist() == [3, 4]
+    assert Narrow.action_space.contains(model.predict(contexts[0])[0])
+
+
+def test_a_stochastic_evaluation_repeats_from_its_seed():
+    model = ContextualBandit(env := make("SyntheticChurn-v0"), seed=0).learn(50)
+    first, second = (evaluate(model, env, 200, seed=1, deterministic=False).episodes["return"] for _ in range(2))
+    assert_equal(first, second)

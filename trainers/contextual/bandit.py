@@ -7,22 +7,28 @@ import numpy as np
 
 from pentathlon.envs.churn.rules import RULES, answer_all
 from pentathlon.kernel import Array, kernel
-from pentathlon.options import Options, option
+from pentathlon.options import option
 from pentathlon.streams import derive, new_stream, weighted
-from pentathlon.trainers.checkpoint import Arrays, fill, nest, under
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, nest, under
 from pentathlon.trainers.contextual import parts
 from pentathlon.trainers.contextual.base import ContextualTrainer
 from pentathlon.trainers.contextual.experience import Experience
+from pentathlon.trainers.contextual.exploration import MAX_IMPORTANCE, ExplorationSettings, lead, least_chances
 from pentathlon.trainers.contextual.oracles import ORACLES, Oracle, UsersOracle
+from pentathlon.trainers.contextual.rewards import deviation, new_tally, note_all
+from pentathlon.trainers.contextual.tuned import ONLINE
 from pentathlon.trainers.rollout import all_finite
 from pentathlon.trainers.task import as_rows
 
 _MOST_AT_ONCE = 4096
+_LEAD_CONTEXTS, _LEAD_RATE = 100, 0.2
 
 
 @dataclass(frozen=True)
-class ContextualSettings(Options):
-    oracle: Literal["linear", "online", "tree", "neural"] | Oracle = option("online", "Each action's reward model")
+class ContextualSettings(ExplorationSettings):
+    oracle: Literal["linear", "online", "logistic", "tree", "neural"] | Oracle = option(
+        "online", "Each action's reward model"
+    )
     policy: Literal["epsilon_greedy", "adaptive_greedy"] | parts.ActionPolicy = option(
         "adaptive_greedy", "From predictions to actions"
     )
@@ -51,10 +57,37 @@ def _draw(streams: Array, chances: Array, actions: Array, propensities: Array) -
     return True
 
 
+@kernel(allocates=True)
+def _keep_exploring(
+    chances: Array,
+    expected: Array,
+    steps: Array,
+    tries: Array,
+    scale: float,
+    usual_lead: float,
+    strengths: tuple[float, float],
+) -> None:
+    """Give each action its least chance, and scale the policy's `chances` down to what is left."""
+    least = np.empty(len(tries))
+    for row in range(len(chances)):
+        left = least_chances(expected[row], tries, float(steps[row]), scale, usual_lead, strengths, least)
+        for action in range(len(tries)):
+            chances[row, action] = least[action] + left * chances[row, action]
+
+
+@kernel
+def _mean_lead(expected: Array) -> float:
+    total = 0.0
+    for means in expected:
+        total += lead(means)
+    return total / len(expected)
+
+
 class ContextualBandit(ContextualTrainer[ContextualSettings]):
-    """Its defaults are the original's recipe. Each of the three parts is a name or an object of your own."""
+    """Each of the three parts is a name or an object of your own. ``preset="original"`` is the original's recipe."""
 
     Settings = ContextualSettings
+    presets = {"original": {"min_exploration": 0.0}, "online": ONLINE["ContextualBandit"]}
 
     def _setup(self) -> None:
         settings, size, count = self.settings, self._context_size(), int(self.action_space.n)
@@ -71,16 +104,21 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
         self.oracles = [ORACLES[oracle](size) if isinstance(oracle, str) else UsersOracle(oracle) for _ in range(count)]
         keep = None if settings.replay_freq else getattr(self._provider, "looks_back", None)
         self._experience = Experience(size, np.dtype(self.observation_space.dtype), keep)
-        declared = getattr(self.task.env.unwrapped, "reward_range", None) if self.task.is_made else None
-        self._own = {
+        self._tally = new_tally(count)
+        self._own = _as_of_the_last_fit(count) | {
             "fitted": np.zeros(count, np.bool_),
-            "lowest": np.array([declared[0] if declared is not None and np.isfinite(declared[0]) else np.inf]),
+            "lowest": np.array([np.inf]),
             "agent_stream": new_stream(derive(self.seed, "agent")),
             "prediction_stream": new_stream(derive(self.seed, "prediction")),
         }
 
+    @property
+    def prediction_stream(self) -> Array:
+        """The random stream that `predict` draws from."""
+        return self._own["prediction_stream"]
+
     def _expected(self, contexts: Array) -> Array:
-        """An oracle that has not been fitted predicts the lowest reward."""
+        """An oracle that has not been fitted predicts the lowest reward seen."""
         lowest, inputs = self._own["lowest"][0], contexts.astype(np.float64)
         expected = np.empty((len(contexts), len(self.oracles)))
         for action, fitted in enumerate(self._own["fitted"].tolist()):
@@ -92,7 +130,12 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
     def _decide(self, contexts: Array, steps: Array, stream: str) -> tuple[Array, Array]:
         """The actions, and the chance with which each was taken."""
         expected = self._expected(contexts)
-        chances = np.asarray(self._policy.probabilities(expected, steps), np.float64)
+        if self.settings.policy == "adaptive_greedy":
+            tries, scale, usual_lead = self._own["tries"], self._own["deviation"][0], self._own["usual_lead"][0]
+            chances = self._policy.probabilities(expected / scale, steps)
+            _keep_exploring(chances, expected, steps, tries, scale, usual_lead, self.settings.strengths())
+        else:
+            chances = np.asarray(self._policy.probabilities(expected, steps), np.float64)
         actions, propensities = np.empty(len(contexts), np.int64), np.empty(len(contexts))
         if chances.shape != expected.shape or not _draw(self._own[stream], chances, actions, propensities):
             raise ValueError("the policy must give each row a probability for each action, summing to 1")
@@ -104,7 +147,8 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
         count = min(steps, episodes, _MOST_AT_ONCE, *(period - before % period for period in periods))
         is_table = self.task.compiles and self.task.env.problem.rules is RULES
         contexts, actions, propensities, rewards = self._play_table(count) if is_table else self._play_steps(count)
-        self._experience.add(contexts, actions, rewards)
+        self._experience.add(contexts, actions, rewards, propensities)
+        note_all(self._tally, actions, rewards)
         if self.decision_log is not None:
             self._log_decisions(before, contexts, actions, propensities, rewards)
         after = before + len(actions)
@@ -127,7 +171,6 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
             "length": np.ones_like(shown),
         }.items():
             rollout.record(name, values)
-        self._note_lowest(rewards)
         rollout.observations[0, 0], rollout.ended[0] = table.features[env.states[0]["row"]], True
         return contexts, actions, propensities, rewards
 
@@ -144,22 +187,28 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
             actions, propensities = self._decide(contexts, np.arange(step, step + len(playing)), "agent_stream")
             chosen[playing] = actions
             step += rollout.step()
-            self._note_lowest(rewards := paid[playing])
-            played.append((contexts, actions, propensities, rewards))
+            played.append((contexts, actions, propensities, paid[playing]))
         return tuple(map(np.concatenate, zip(*played, strict=True)))
-
-    def _note_lowest(self, rewards: Array) -> None:
-        self._own["lowest"][0] = min(self._own["lowest"][0], *rewards.tolist())
 
     def _fit(self, step: int, everything: bool) -> None:
         generator, seen = np.random.default_rng(derive(self.seed, "agent", step)), self._experience.seen
         chosen = self._experience.take(
             np.arange(seen) if everything else np.asarray(self._provider.select(seen, generator))
         )
+        paid, own = self._tally.seen[0], self._own
+        rewards = chosen["reward"].clip(paid["low"], paid["high"])  # Only a start that the tally forgot lies outside.
+        contexts, importances = (
+            chosen["context"].astype(np.float64),
+            np.minimum(1 / chosen["propensity"], MAX_IMPORTANCE),
+        )
         for action in np.unique(chosen["action"]):
-            own = chosen[chosen["action"] == action]
-            self.oracles[action].fit(own["context"].astype(np.float64), own["reward"].copy(), generator)
-            self._own["fitted"][action] = True
+            took = chosen["action"] == action
+            self.oracles[action].fit(contexts[took], rewards[took], importances[took], generator)
+            own["fitted"][action] = True
+        own["lowest"][0], own["deviation"][0], own["tries"][:] = paid["low"], deviation(self._tally), self._tally.tries
+        if self.settings.policy == "adaptive_greedy" and self.settings.min_exploration and len(contexts):
+            latest = _mean_lead(self._expected(contexts[-_LEAD_CONTEXTS:]))
+            own["usual_lead"] += (_LEAD_RATE if own["usual_lead"][0] else 1) * (latest - own["usual_lead"])
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
@@ -169,18 +218,45 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
             actions = self._expected(contexts).argmax(axis=1)
         else:
             actions = self._decide(contexts, np.full(len(contexts), self.steps_trained), "prediction_stream")[0]
-        actions += self.action_space.start
+        actions = (actions + int(self.action_space.start)).astype(self.action_space.dtype)
         return actions if batched else actions[0], None
 
     def _arrays(self, resumable: bool) -> Arrays:
-        arrays = self._own | (nest("experience", self._experience.arrays()) if resumable else {})
+        arrays = self._own | nest("tally", self._tally._asdict())
+        arrays |= nest("experience", self._experience.arrays()) if resumable else {}
         for action, oracle in enumerate(self.oracles):
             arrays |= nest(f"oracle_{action}", oracle.arrays)
         return arrays
 
     def _restore(self, saved: Arrays) -> None:
-        fill(self._own, saved)
+        fill(self._own | nest("tally", self._tally._asdict()), saved)
+        self._tally.check()
+        if not (self._own["deviation"][0] > 0 and self._own["usual_lead"][0] > -np.inf):
+            raise CheckpointError("the checkpoint's scale of rewards is damaged")
         if experience := under("experience", saved):
-            self._experience.restore(experience)
+            self._experience.restore(experience, len(self.oracles))
         for action, oracle in enumerate(self.oracles):
             oracle.restore(under(f"oracle_{action}", saved))
+            counts = (array for name, array in oracle.arrays.items() if name.endswith("count"))
+            if self._own["fitted"][action] and not (oracle.arrays and all(counts)):
+                raise CheckpointError(f"the checkpoint is damaged: the oracle of action {action} is missing")
+
+    @classmethod
+    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+        """Format 1 took rewards in their own units, kept no propensities, and gave no action a least chance."""
+        settings["min_exploration"] = 0.0
+        tally = new_tally(count := len(saved["fitted"]))
+        if (steps := saved.get("experience/steps")) is not None:
+            saved["experience/propensities"] = np.ones(len(steps))
+            # The experience's own check refuses an action out of range, but only later.
+            note_all(tally, steps["action"].astype(np.int64) % count, steps["reward"].astype(np.float64))
+        saved |= _as_of_the_last_fit(count) | nest("tally", tally._asdict())
+        for action in range(count if settings.get("oracle") == "neural" else 0):
+            fitted_on = saved[f"oracle_{action}/count"]
+            in_own_units = {"reward_count": fitted_on, "reward_mean": np.zeros(1), "reward_squares": fitted_on}
+            saved |= nest(f"oracle_{action}", in_own_units)
+
+
+def _as_of_the_last_fit(actions: int) -> Arrays:
+    """What the policy knows of the rewards. It changes only with a fit, so that rows can be decided together."""
+    return {"tries": np.zeros(actions), "deviation": np.ones(1), "usual_lead": np.zeros(1)}

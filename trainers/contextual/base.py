@@ -74,7 +74,7 @@ class ContextualTrainer(Trainer[S]):
 
         assert self.decision_log is not None
         names = feature_names(self.encoding["columns"]) if self.encoding else range(contexts.shape[1])
-        decisions = {"action": actions + self.action_space.start, "propensity": propensities, "reward": rewards}
+        decisions = {"action": actions + int(self.action_space.start), "propensity": propensities, "reward": rewards}
         steps = pd.RangeIndex(first_step + 1, first_step + 1 + len(actions), name="step")
         features = pd.DataFrame(contexts, steps, [f"context:{name}" for name in names])
         log = pd.concat([pd.DataFrame(decisions, steps), features], axis=1)

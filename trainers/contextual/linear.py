@@ -2,69 +2,59 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from pentathlon.kernel import Array, kernel
-from pentathlon.options import Options, option
+from pentathlon.options import option
+from pentathlon.trainers.checkpoint import Arrays
 from pentathlon.trainers.compiled import KernelTrainer
 from pentathlon.trainers.contextual.base import ContextualTrainer
-from pentathlon.trainers.contextual.ridge import AGENT, REWARDS, Journal, Ridge, expect_all
+from pentathlon.trainers.contextual.exploration import ExplorationSettings
+from pentathlon.trainers.contextual.rewards import new_tally
+from pentathlon.trainers.contextual.ridge import AGENT, Journal, Ridge, expect_all, new_model
+from pentathlon.trainers.contextual.tuned import ONLINE
 
-MAX_BYTES = 4 * 2**30
 _JOURNAL_ROWS = 2048
 _NODES = np.linspace(-6, 6, 97)
 
 
 @dataclass(frozen=True)
-class LinearSettings(Options):
+class LinearSettings(ExplorationSettings):
     exploration: float = option(1.0, "Multiplies the uncertainty of each prediction", 0)
     ridge: float = option(1.0, "Penalty on the squared weights of the features", 1e-9)
-
-
-@dataclass(frozen=True)
-class LinUCBSettings(LinearSettings):
     link: Literal["identity", "logistic"] = option(
         "identity", "The second suits rewards that lie near the ends of their range"
     )
 
 
-S = TypeVar("S", bound=LinearSettings)
-
-
-class _Linear(ContextualTrainer[S], KernelTrainer[S]):
+class _Linear(ContextualTrainer[LinearSettings], KernelTrainer[LinearSettings]):
+    Settings = LinearSettings
     agent = AGENT
     memory: Ridge
-    learned = ("roots", "weights", "units", "seen")
+    learned = ("usual_lead",)
     samples: bool
 
     def _setup(self) -> None:
-        size, actions = self._context_size() + 1, int(self.action_space.n)
-        if 8 * actions * size**2 > MAX_BYTES:
-            raise ValueError(f"{actions:,} actions and {size - 1:,} features would take more than {MAX_BYTES:,} bytes")
+        settings, size, actions = self.settings, self._context_size(), int(self.action_space.n)
         rows = 0 if self.decision_log is None else _JOURNAL_ROWS + self.task.copies
-        root = np.diag(np.append(np.full(size - 1, self.settings.ridge**-0.5), 1))
         self.memory = Ridge(
-            roots=np.tile(root, (actions, 1, 1)),
-            weights=np.zeros((actions, size)),
-            units=np.zeros((actions, size)),
-            seen=np.array([(0, 0, 0, np.inf, -np.inf)], REWARDS),
-            exploration=self.settings.exploration,
-            logistic=getattr(self.settings, "link", None) == "logistic",
+            model=new_model(size, actions, settings.ridge, settings.link == "logistic"),
+            exploration=settings.exploration,
+            strengths=settings.strengths(),
             samples=self.samples,
-            inputs=np.ones(size),
-            projected=np.zeros(size),
-            gain=np.zeros(size),
-            outlook=np.zeros((2, actions)),
+            usual_lead=np.zeros(1),
+            outlook=np.zeros((3, actions)),
             scores=np.zeros(actions),
+            importances=np.ones(self.task.copies),
             journal=Journal(
                 filled=np.zeros(1, np.int64),
-                contexts=np.zeros((rows, size - 1), self.observation_space.dtype),
-                outlooks=np.zeros((rows, 2, actions)),
+                contexts=np.zeros((rows, size), np.result_type(self.observation_space.dtype, np.float32)),
+                outlooks=np.zeros((rows, 3, actions)),
                 actions=np.zeros(rows, np.int64),
                 rewards=np.zeros(rows),
-                pending=np.zeros((self.task.copies, 2, actions)),
+                pending=np.zeros((self.task.copies, 3, actions)),
             ),
         )
 
@@ -72,12 +62,14 @@ class _Linear(ContextualTrainer[S], KernelTrainer[S]):
         taken, journal = super()._train(steps, episodes), self.memory.journal
         if filled := int(journal.filled[0]):
             journal.filled[0] = 0
-            (means, spreads), actions = journal.outlooks[:filled].swapaxes(0, 1), journal.actions[:filled]
-            if self.samples and self.settings.exploration:
-                propensities = np.array(list(map(chance_of_being_largest, means, spreads, actions)))
+            (means, spreads, least), actions = journal.outlooks[:filled].swapaxes(0, 1), journal.actions[:filled]
+            chosen = np.arange(filled), actions
+            if self.samples:
+                favoured = np.array(list(map(chance_of_being_largest, means, spreads, actions)))
             else:
-                scores = means + spreads
-                propensities = 1 / (scores == scores.max(axis=1, keepdims=True)).sum(axis=1)
+                is_best = means + spreads == (means + spreads).max(axis=1, keepdims=True)
+                favoured = is_best[chosen] / is_best.sum(axis=1)
+            propensities = least[chosen] + np.maximum(1 - least.sum(axis=1), 0) * favoured
             self._log_decisions(
                 self.steps_trained, journal.contexts[:filled], actions, propensities, journal.rewards[:filled]
             )
@@ -85,8 +77,26 @@ class _Linear(ContextualTrainer[S], KernelTrainer[S]):
 
     def _expected(self, contexts: Array) -> Array:
         out = np.empty((len(contexts), self.action_space.n))
-        expect_all(self.memory, contexts, out)
+        expect_all(self.memory.model, contexts.astype(self.memory.journal.contexts.dtype, copy=False), out)
         return out
+
+    def _arrays(self, resumable: bool) -> Arrays:
+        return super()._arrays(resumable) | self.memory.model.arrays()
+
+    def _restore(self, saved: Arrays) -> None:
+        super()._restore(saved)
+        self.memory.model.tally.check()
+
+    @classmethod
+    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+        """In format 1 all actions shared one range of rewards, and none had a least chance."""
+        settings["min_exploration"] = 0.0
+        tally, (seen,) = new_tally(len(saved["weights"])), saved["seen"]
+        if seen["count"]:
+            shared = (seen["low"], seen["high"]) if seen["low"] < seen["high"] else (seen["mean"] - 1, seen["mean"] + 1)
+            tally.ranges["low"], tally.ranges["high"] = shared
+            tally.tries[:] = seen["count"] / len(tally.tries)
+        saved |= tally._replace(seen=saved["seen"])._asdict() | {"usual_lead": np.zeros(1)}
 
 
 @kernel(allocates=True)
@@ -107,15 +117,15 @@ def chance_of_being_largest(means: Array, deviations: Array, chosen: int) -> flo
     return chance
 
 
-class LinUCB(_Linear[LinUCBSettings]):
+class LinUCB(_Linear):
     """Takes the action whose predicted reward plus uncertainty is highest (Li et al., 2010)."""
 
-    Settings = LinUCBSettings
+    presets = {"online": ONLINE["LinUCB"]}
     samples = False
 
 
-class LinearThompson(_Linear[LinearSettings]):
+class LinearThompson(_Linear):
     """Takes the action whose reward, drawn from its posterior, is highest (Agrawal and Goyal, 2013)."""
 
-    Settings = LinearSettings
+    presets = {"online": ONLINE["LinearThompson"]}
     samples = True

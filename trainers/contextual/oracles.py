@@ -6,7 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from pentathlon.kernel import Array, kernel
-from pentathlon.trainers.checkpoint import Arrays, fill
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill
+from pentathlon.trainers.contextual import ridge
 from pentathlon.trainers.contextual.algebra import add, dot, multiply
 
 
@@ -24,7 +25,8 @@ class StoredOracle:
 
     arrays: Arrays
 
-    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+    def fit(self, contexts: Array, rewards: Array, importances: Array, generator: np.random.Generator) -> None:
+        """`importances` are capped inverse propensities, by which an oracle may weigh its steps."""
         raise NotImplementedError
 
     def predict(self, contexts: Array) -> Array:
@@ -48,7 +50,7 @@ class LeastSquares(StoredOracle):
     def __init__(self, size: int) -> None:
         self.arrays = {"weights": np.zeros(size), "intercept": np.zeros(1)}
 
-    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+    def fit(self, contexts: Array, rewards: Array, importances: Array, generator: np.random.Generator) -> None:
         centre, span = contexts.mean(axis=0), np.ptp(contexts, axis=0)
         span[span == 0] = np.inf
         weights = np.linalg.lstsq((contexts - centre) / span, rewards - rewards.mean(), rcond=1e-6)[0] / span
@@ -56,6 +58,34 @@ class LeastSquares(StoredOracle):
 
     def predict(self, contexts: Array) -> Array:
         return _affine(contexts, self.arrays["weights"], self.arrays["intercept"])
+
+
+@kernel
+def _learn_all(model: ridge.Model, contexts: Array, rewards: Array, importances: Array) -> None:
+    for step in range(len(rewards)):
+        ridge.learn(model, contexts[step], 0, rewards[step], importances[step])
+
+
+class LogisticRegression(StoredOracle):
+    """`LinUCB`'s model with the logistic link, for standardised contexts. Each fit goes on from the last."""
+
+    PENALTY = 15.0
+
+    def __init__(self, size: int) -> None:
+        self._model = ridge.new_model(size, 1, self.PENALTY, logistic=True)
+        self.arrays = self._model.arrays()
+
+    def fit(self, contexts: Array, rewards: Array, importances: Array, generator: np.random.Generator) -> None:
+        _learn_all(self._model, contexts, rewards, importances)
+
+    def predict(self, contexts: Array) -> Array:
+        out = np.empty((len(contexts), 1))
+        ridge.expect_all(self._model, contexts, out)
+        return out[:, 0]
+
+    def restore(self, saved: Arrays) -> None:
+        super().restore(saved)
+        self._model.tally.check()
 
 
 @kernel(allocates=True)
@@ -77,12 +107,17 @@ class ScaledOracle(StoredOracle):
     def __init__(self, size: int) -> None:
         self.arrays = {"count": np.zeros(1), "mean": np.zeros(size), "squares": np.zeros(size)}
 
-    def _absorb(self, contexts: Array) -> None:
-        count, mean, squares = (self.arrays[name] for name in ("count", "mean", "squares"))
-        surprises = contexts - mean
-        count += len(contexts)
+    def _absorb(self, values: Array, prefix: str = "") -> None:
+        count, mean, squares = (self.arrays[prefix + name] for name in ("count", "mean", "squares"))
+        surprises = values - mean
+        count += len(values)
         mean += surprises.sum(axis=0) / count
-        squares += (surprises * (contexts - mean)).sum(axis=0)
+        squares += (surprises * (values - mean)).sum(axis=0)
+
+    def restore(self, saved: Arrays) -> None:
+        super().restore(saved)
+        if not all(0 <= array[0] < 2**62 for name, array in self.arrays.items() if name.endswith("count")):
+            raise CheckpointError("the checkpoint's count of an oracle's steps is damaged")
 
     def _scaled(self, contexts: Array) -> Array:
         return _standardised(contexts, self.arrays["count"], self.arrays["mean"], self.arrays["squares"])
@@ -105,8 +140,10 @@ class OnlineRegression(ScaledOracle):
         super().__init__(size)
         self.arrays |= {"weights": np.zeros(size), "intercept": np.zeros(1)}
 
-    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+    def fit(self, contexts: Array, rewards: Array, importances: Array, generator: np.random.Generator) -> None:
         steps_before = int(self.arrays["count"][0])
+        if not steps_before:
+            self.arrays["intercept"][0] = rewards.mean()
         self._absorb(contexts)
         _descend(self._scaled(contexts), rewards, steps_before, self.arrays["weights"], self.arrays["intercept"])
 
@@ -133,7 +170,10 @@ def _forward(inputs: Array, first: Array, second: Array, last: Array) -> tuple[A
 
 
 class NeuralNetwork(ScaledOracle):
-    """Layers of 20, 10 and 1 with ReLU. Each fit goes on with Adam (Kingma and Ba, 2015) for a few passes."""
+    """Layers of 20, 10 and 1 with ReLU. Each fit goes on with Adam (Kingma and Ba, 2015) for a few passes.
+
+    It learns standardised rewards, as the size of Adam's steps does not follow the size of the errors.
+    """
 
     WIDTHS, PASSES, BATCH, RATE = (20, 10, 1), 2, 32, 0.003
 
@@ -143,13 +183,14 @@ class NeuralNetwork(ScaledOracle):
         self._shapes = list(zip(rows, self.WIDTHS, strict=True))
         total = sum(map(math.prod, self._shapes))
         self.arrays |= {name: np.zeros(total) for name in ("weights", "momentum", "power")} | {"updates": np.zeros(1)}
+        self.arrays |= {f"reward_{name}": np.zeros(1) for name in ("count", "mean", "squares")}
         self._own_layers = self._layers(self.arrays["weights"])
 
     def _layers(self, flat: Array) -> list[Array]:
         parts = np.split(flat, np.cumsum([math.prod(shape) for shape in self._shapes])[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
-    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+    def fit(self, contexts: Array, rewards: Array, importances: Array, generator: np.random.Generator) -> None:
         weights, momentum, power, updates = (self.arrays[name] for name in ("weights", "momentum", "power", "updates"))
         gradient = np.empty_like(weights)
         layers = self._own_layers = self._layers(weights)  # Anew, as a copy of the model no longer shares their memory.
@@ -157,11 +198,12 @@ class NeuralNetwork(ScaledOracle):
         for layer in layers if updates[0] == 0 else ():
             layer[:-1] = generator.normal(0, len(layer) ** -0.5, layer[:-1].shape)
         self._absorb(contexts)
-        inputs = self._scaled(contexts)
+        self._absorb(rewards, "reward_")
+        inputs, targets = self._scaled(contexts), (rewards - self.arrays["reward_mean"]) / (self._reward_scale() or 1)
         order = np.concatenate([generator.permutation(len(inputs)) for _ in range(self.PASSES)])
         for rows in np.array_split(order, -(-len(order) // self.BATCH)):
             signals = [inputs[rows], *_forward(inputs[rows], *layers)]
-            error = (signals.pop() - rewards[rows, None]) / len(rows)
+            error = (signals.pop() - targets[rows, None]) / len(rows)
             for layer, slope, signal in zip(layers[::-1], slopes[::-1], signals[::-1], strict=True):
                 slope[:-1], slope[-1] = signal.T @ error, error.sum(axis=0)
                 error = error @ layer[:-1].T * (signal > 0)
@@ -170,8 +212,12 @@ class NeuralNetwork(ScaledOracle):
             power += 0.001 * (gradient**2 - power)
             weights -= self.RATE * momentum / (1 - 0.9**updates) / (np.sqrt(power / (1 - 0.999**updates)) + 1e-8)
 
+    def _reward_scale(self) -> float:
+        return math.sqrt(max(self.arrays["reward_squares"][0], 0) / self.arrays["reward_count"][0])
+
     def predict(self, contexts: Array) -> Array:
-        return _forward(self._scaled(contexts), *self._own_layers)[-1][:, 0]
+        standardised = _forward(self._scaled(contexts), *self._own_layers)[-1][:, 0]
+        return np.asarray(self.arrays["reward_mean"] + self._reward_scale() * standardised)
 
 
 class RegressionTree(StoredOracle):
@@ -180,9 +226,9 @@ class RegressionTree(StoredOracle):
     DEPTH, LEAF = 4, 10
 
     def __init__(self, size: int) -> None:
-        self.arrays = {}
+        self._size, self.arrays = size, {}
 
-    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+    def fit(self, contexts: Array, rewards: Array, importances: Array, generator: np.random.Generator) -> None:
         from sklearn.tree import DecisionTreeRegressor
 
         model = DecisionTreeRegressor(
@@ -206,7 +252,15 @@ class RegressionTree(StoredOracle):
         return np.asarray(tree["value"][nodes])
 
     def restore(self, saved: Arrays) -> None:
-        self.arrays = saved
+        if not saved:
+            return
+        nodes = len(saved["value"])
+        self.arrays = {name: np.zeros(nodes) for name in ("threshold", "value")}
+        self.arrays |= {"children": np.zeros((nodes, 2), np.int64), "feature": np.zeros(nodes, np.int64)}
+        fill(self.arrays, saved)
+        for name, count in (("children", nodes), ("feature", self._size)):
+            if not (nodes and 0 <= self.arrays[name].min() <= self.arrays[name].max() < count):
+                raise CheckpointError(f"the checkpoint is damaged: a tree's {name} must lie from 0 to {count - 1}")
 
 
 class UsersOracle(StoredOracle):
@@ -215,7 +269,7 @@ class UsersOracle(StoredOracle):
     def __init__(self, template: Oracle) -> None:
         self._template, self.arrays = template, {}
 
-    def fit(self, contexts: Array, rewards: Array, generator: np.random.Generator) -> None:
+    def fit(self, contexts: Array, rewards: Array, importances: Array, generator: np.random.Generator) -> None:
         self.restore({"contexts": contexts, "rewards": rewards, "seed": np.array(generator.integers(2**31))})
 
     def restore(self, saved: Arrays) -> None:
@@ -233,4 +287,10 @@ class UsersOracle(StoredOracle):
         return np.ravel(self._model.predict(contexts))
 
 
-ORACLES = {"linear": LeastSquares, "online": OnlineRegression, "tree": RegressionTree, "neural": NeuralNetwork}
+ORACLES = {
+    "linear": LeastSquares,
+    "online": OnlineRegression,
+    "logistic": LogisticRegression,
+    "tree": RegressionTree,
+    "neural": NeuralNetwork,
+}

@@ -4,8 +4,8 @@ It keeps a square root of each inverse covariance (Potter's update), so a varian
 however collinear the columns. Predictions shrink towards the mean of all rewards, and uncertainty is in
 units of their deviation, so shifting or scaling the rewards changes no decision.
 
-With a logistic link, the model predicts where a reward lies between the least and the greatest seen
-so far (after GLM-UCB, Filippi et al., 2010), and each update is one step of an extended Kalman filter.
+With a logistic link, the model predicts where a reward lies between the least and the greatest that its action has
+paid (after GLM-UCB, Filippi et al., 2010), and each update is one step of an extended Kalman filter.
 """
 
 import math
@@ -14,14 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.streams import argmax, normal
+from pentathlon.streams import argmax, normal, uniform
 from pentathlon.trainers.compiled import CARRY_ON, PAUSE, Agent
 from pentathlon.trainers.contextual.algebra import add, dot, multiply
-from pentathlon.trainers.moments import with_sample
+from pentathlon.trainers.contextual.exploration import LEAD_MEMORY, MAX_IMPORTANCE, lead, least_chances
+from pentathlon.trainers.contextual.rewards import Tally, deviation, new_tally, note
 
+MAX_BYTES = 4 * 2**30
 LEAST_INFORMATION = 0.02
 """Keeps the step after a confident mistake from overshooting."""
-REWARDS = np.dtype([(name, np.float64) for name in ("count", "mean", "squares", "low", "high")])
+_LEAST_SPREAD = 1e-6
 
 
 class Journal(NamedTuple):
@@ -36,44 +38,73 @@ class Journal(NamedTuple):
     """[copy]: the outlook behind the decision that awaits its reward."""
 
 
-class Ridge(NamedTuple):
+class Model(NamedTuple):
+    """The regressions, and the arrays that they work in."""
+
     roots: Array
     """[action]: R, where R'R is the inverse covariance. The last input is the constant 1."""
     weights: Array
     """[action]: the fit to the rewards."""
     units: Array
     """[action]: the fit to a reward that is always 1, which says how much of a prediction the data supply."""
-    seen: Array
-    exploration: float
+    tally: Tally
+    prior: Array
+    """The diagonal of R before any data."""
     logistic: bool
-    samples: bool
     inputs: Array
     projected: Array
     gain: Array
+
+    def arrays(self) -> dict[str, Array]:
+        """What a checkpoint holds."""
+        return {"roots": self.roots, "weights": self.weights, "units": self.units} | self.tally._asdict()
+
+
+def new_model(features: int, actions: int, penalty: float, logistic: bool) -> Model:
+    size = features + 1
+    if 8 * actions * size**2 > MAX_BYTES:
+        raise ValueError(f"{actions:,} actions and {features:,} features would take more than {MAX_BYTES:,} bytes")
+    prior = np.append(np.full(features, penalty**-0.5), 1)
+    return Model(
+        roots=np.tile(np.diag(prior), (actions, 1, 1)),
+        weights=np.zeros((actions, size)),
+        units=np.zeros((actions, size)),
+        tally=new_tally(actions),
+        prior=prior,
+        logistic=logistic,
+        inputs=np.ones(size),
+        projected=np.zeros(size),
+        gain=np.zeros(size),
+    )
+
+
+class Ridge(NamedTuple):
+    """The memory of `AGENT`."""
+
+    model: Model
+    exploration: float
+    strengths: tuple[float, float]
+    samples: bool
+    usual_lead: Array
     outlook: Array
-    """For the latest context: each action's mean, and its bonus or deviation."""
+    """For the latest context: each action's mean, its bonus or deviation, and its least chance."""
     scores: Array
+    importances: Array
+    """[copy]: the weight of the step that awaits its reward."""
     journal: Journal
 
 
 @kernel
-def _take(ridge: Ridge, context: Array) -> None:
+def _take(model: Model, context: Array) -> None:
     for place in range(len(context)):
-        ridge.inputs[place] = context[place]
+        model.inputs[place] = context[place]
 
 
 @kernel
-def _project(ridge: Ridge, action: int) -> float:
+def _project(model: Model, action: int) -> float:
     """Returns x' A⁻¹ x."""
-    multiply(ridge.roots[action], ridge.inputs, ridge.projected)
-    return dot(ridge.projected, ridge.projected)
-
-
-@kernel
-def _range(ridge: Ridge) -> tuple[float, float]:
-    """Of the rewards of all actions: one judged by its own could never be hoped to pay more than it has."""
-    seen = ridge.seen[0]
-    return (seen.low, seen.high) if seen.low < seen.high else (seen.mean - 1, seen.mean + 1)
+    multiply(model.roots[action], model.inputs, model.projected)
+    return dot(model.projected, model.projected)
 
 
 @kernel
@@ -82,48 +113,83 @@ def _sigmoid(logit: float) -> float:
 
 
 @kernel
-def _linked(ridge: Ridge, action: int, optimism: float) -> float:
-    low, high = _range(ridge)
-    return low + (high - low) * _sigmoid(dot(ridge.weights[action], ridge.inputs) + optimism)
+def _linked(model: Model, action: int, optimism: float) -> float:
+    own = model.tally.ranges[action]
+    return float(own.low + (own.high - own.low) * _sigmoid(dot(model.weights[action], model.inputs) + optimism))
 
 
 @kernel
-def _mean(ridge: Ridge, action: int) -> float:
-    if ridge.logistic:
-        return _linked(ridge, action, 0.0)
-    unexplained = 1 - dot(ridge.units[action], ridge.inputs)
-    return float(dot(ridge.weights[action], ridge.inputs) + unexplained * ridge.seen[0].mean)
+def _mean(model: Model, action: int) -> float:
+    overall: float = model.tally.seen[0].mean
+    if model.logistic:
+        return _linked(model, action, 0.0) if model.tally.tries[action] else overall
+    unexplained = 1 - dot(model.units[action], model.inputs)
+    return dot(model.weights[action], model.inputs) + unexplained * overall
 
 
 @kernel
-def expect_all(ridge: Ridge, contexts: Array, out: Array) -> None:
+def expect_all(model: Model, contexts: Array, out: Array) -> None:
     for row in range(len(contexts)):
-        _take(ridge, contexts[row])
+        _take(model, contexts[row])
         for action in range(out.shape[1]):
-            out[row, action] = _mean(ridge, action)
+            out[row, action] = _mean(model, action)
+
+
+@kernel
+def _spread(model: Model, action: int, mean: float, exploration: float, scale: float) -> float:
+    doubt, own = exploration * math.sqrt(_project(model, action)), model.tally.ranges[action]
+    if not model.logistic:
+        return scale * doubt
+    if own.low < own.high:
+        return _linked(model, action, doubt) - mean
+    # An action that has always paid the same may yet pay as much as any other has.
+    hope = max(model.tally.seen[0].high - mean, 0.0) * (exploration > 0)
+    return float(hope * _sigmoid(dot(model.weights[action], model.inputs) + doubt))
+
+
+@kernel
+def _predict(model: Model, context: Array, means: Array) -> None:
+    _take(model, context)
+    for action in range(len(means)):
+        means[action] = _mean(model, action)
+
+
+@kernel
+def _choose(ridge: Ridge, stream: Record, context: Array) -> tuple[int, float]:
+    """The action, and its chance once the policy has named its favourite."""
+    model, means, spreads, least = ridge.model, ridge.outlook[0], ridge.outlook[1], ridge.outlook[2]
+    _predict(model, context, means)
+    scale, step = deviation(model.tally), model.tally.seen[0].count
+    for action in range(len(means)):
+        spreads[action] = max(_spread(model, action, means[action], ridge.exploration, scale), _LEAST_SPREAD * scale)
+        ridge.scores[action] = means[action] + spreads[action] * (normal(stream) if ridge.samples else 1.0)
+    favourite = argmax(stream, ridge.scores)
+    left = least_chances(means, model.tally.tries, step, scale, ridge.usual_lead[0], ridge.strengths, least)
+    chosen, mark = favourite, uniform(stream) if left < 1 else 1.0
+    for action in range(len(means)):
+        mark -= least[action]
+        if mark < 0:
+            chosen = action
+            break
+    return chosen, least[chosen] + left * (chosen == favourite)
 
 
 @kernel
 def act(ridge: Ridge, stream: Record, context: Array, deterministic: bool) -> int:
-    _take(ridge, context)
-    seen, means, spreads = ridge.seen[0], ridge.outlook[0], ridge.outlook[1]
-    for action in range(len(means)):
-        means[action] = _mean(ridge, action)
-    if deterministic:
-        return int(means.argmax())
-    deviation = math.sqrt(seen.squares / seen.count) if seen.squares > 0 else abs(seen.mean) + 1
-    for action in range(len(means)):
-        doubt = ridge.exploration * math.sqrt(_project(ridge, action))
-        spreads[action] = _linked(ridge, action, doubt) - means[action] if ridge.logistic else deviation * doubt
-        ridge.scores[action] = means[action] + spreads[action] * (normal(stream) if ridge.samples else 1.0)
-    return argmax(stream, ridge.scores)
+    if not deterministic:
+        return _choose(ridge, stream, context)[0]
+    _predict(ridge.model, context, ridge.scores)
+    return int(ridge.scores.argmax())
 
 
 @kernel
 def explore(ridge: Ridge, stream: Record, copy: int, context: Array) -> int:
-    chosen = act(ridge, stream, context, False)
-    for action in range(ridge.outlook.shape[1]):
-        for part in range(2):
+    chosen, chance = _choose(ridge, stream, context)
+    ridge.importances[copy] = min(1 / chance, MAX_IMPORTANCE)
+    memory = min(ridge.model.tally.seen[0].count + 1, LEAD_MEMORY)
+    ridge.usual_lead[0] += (lead(ridge.outlook[0]) - ridge.usual_lead[0]) / memory
+    for part in range(len(ridge.outlook) if len(ridge.journal.actions) else 0):
+        for action in range(ridge.outlook.shape[1]):
             ridge.journal.pending[copy, part, action] = ridge.outlook[part, action]
     return chosen
 
@@ -134,7 +200,7 @@ def _note(journal: Journal, copy: int, context: Array, action: int, reward: floa
     for place in range(len(context)):
         journal.contexts[row, place] = context[place]
     for other in range(journal.outlooks.shape[2]):
-        for part in range(2):
+        for part in range(journal.outlooks.shape[1]):
             journal.outlooks[row, part, other] = journal.pending[copy, part, other]
     journal.actions[row], journal.rewards[row] = action, reward
     journal.filled[0] += 1
@@ -142,22 +208,45 @@ def _note(journal: Journal, copy: int, context: Array, action: int, reward: floa
 
 
 @kernel
-def _absorb(ridge: Ridge, action: int, information: float) -> None:
+def _absorb(model: Model, action: int, information: float) -> None:
     """Add the context, with this weight, to an action's covariance, and leave the Kalman gain in `gain`."""
-    root, gain = ridge.roots[action], ridge.gain
-    shrink = 1 / (1 + information * _project(ridge, action))
+    root, gain = model.roots[action], model.gain
+    shrink = 1 / (1 + information * _project(model, action))
     gain[:] = 0
     for row in range(len(root)):
-        add(gain, shrink * ridge.projected[row], root[row])
+        add(gain, shrink * model.projected[row], root[row])
+    factor = -information / (1 + math.sqrt(shrink))
     for row in range(len(root)):
-        add(root[row], -information * ridge.projected[row] / (1 + math.sqrt(shrink)), gain)
+        add(root[row], factor * model.projected[row], gain)
 
 
 @kernel
-def _tally(ridge: Ridge, reward: float) -> None:
-    seen = ridge.seen[0]
-    seen.count, seen.mean, seen.squares = with_sample(seen.count, seen.mean, seen.squares, reward)
-    seen.low, seen.high = min(seen.low, reward), max(seen.high, reward)
+def _restart(model: Model, action: int) -> None:
+    model.roots[action], model.weights[action], model.units[action] = 0, 0, 0
+    for place in range(len(model.prior)):
+        model.roots[action, place, place] = model.prior[place]
+
+
+@kernel
+def learn(model: Model, context: Array, action: int, reward: float, importance: float) -> None:
+    """Add one step to its action's regression. Only the logistic link uses the `importance`."""
+    _take(model, context)
+    forgot, own = note(model.tally, action, reward), model.tally.ranges[action]
+    weights, units = model.weights[action], model.units[action]
+    if not model.logistic:
+        for each in range(len(model.weights) if forgot else 0):
+            _restart(model, each)
+        _absorb(model, action, 1.0)
+        add(weights, reward - dot(weights, model.inputs), model.gain)
+        add(units, 1 - dot(units, model.inputs), model.gain)
+    else:
+        if own.moved:  # What was fitted were places in another range.
+            _restart(model, action)
+            own.moved = 0
+        chance = _sigmoid(dot(weights, model.inputs))
+        _absorb(model, action, importance * max(chance * (1 - chance), LEAST_INFORMATION))
+        place = (reward - own.low) / (own.high - own.low) if own.low < own.high else 0.0
+        add(weights, importance * (place - chance), model.gain)
 
 
 @kernel
@@ -171,17 +260,7 @@ def update(
     terminated: bool,
     truncated: bool,
 ) -> int:
-    _take(ridge, context)
-    _tally(ridge, reward)
-    weights, units = ridge.weights[action], ridge.units[action]
-    if ridge.logistic:
-        (low, high), chance = _range(ridge), _sigmoid(dot(weights, ridge.inputs))
-        _absorb(ridge, action, max(chance * (1 - chance), LEAST_INFORMATION))
-        add(weights, (reward - low) / (high - low) - chance, ridge.gain)
-    else:
-        _absorb(ridge, action, 1.0)
-        add(weights, reward - dot(weights, ridge.inputs), ridge.gain)
-        add(units, 1 - dot(units, ridge.inputs), ridge.gain)
+    learn(ridge.model, context, action, reward, ridge.importances[copy])
     return _note(ridge.journal, copy, context, action, reward) if len(ridge.journal.actions) else CARRY_ON
 
 

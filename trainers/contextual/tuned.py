@@ -2,11 +2,23 @@
 
 from typing import Any
 
-_LINUCB: dict[str, Any] = {"link": "logistic", "ridge": 8.0, "exploration": 0.7}
-_LINEAR_THOMPSON: dict[str, Any] = {"ridge": 30.0, "exploration": 0.15}
+_NOISY = {"noisy_exploration": 50.0}
+ONLINE: dict[str, dict[str, Any]] = {
+    "LinUCB": {"link": "logistic", "ridge": 8.0, "exploration": 0.7} | _NOISY,
+    "LinearThompson": {"link": "logistic", "ridge": 8.0, "exploration": 0.2} | _NOISY,
+    "ContextualBandit": {"oracle": "logistic"} | _NOISY,
+}
+"""For the most reward during training, which is how the two churn ids are judged."""
+
+_OWN_TABLE: dict[str, dict[str, Any]] = {
+    "LinUCB": {"min_exploration": 10.0, "ridge": 20.0},
+    "LinearThompson": {"min_exploration": 10.0, "ridge": 20.0},
+    "ContextualBandit": {"min_exploration": 10.0},
+}
+"""On a user's table only the final model counts, and its predictions must hold for every action on every row."""
 
 TUNED: dict[tuple[str, str], dict[str, Any]] = {
-    (trainer, env_id): settings
+    (trainer, env_id): settings | (_OWN_TABLE[trainer] if env_id == "TableBandit-v0" else {})
     for env_id in ("TelcoChurn-v0", "SyntheticChurn-v0", "TableBandit-v0")
-    for trainer, settings in (("LinUCB", _LINUCB), ("LinearThompson", _LINEAR_THOMPSON))
+    for trainer, settings in ONLINE.items()
 }
