@@ -6,7 +6,7 @@ import numpy as np
 
 from pentathlon.envs.problem import capacity
 from pentathlon.envs.simulation import State
-from pentathlon.trainers.checkpoint import Arrays, fill
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill
 from pentathlon.trainers.rollout import Rollout
 from pentathlon.trainers.task import Task
 
@@ -39,6 +39,8 @@ class History:
             slot = (length - steps) % self.size
             while self.records[slot]["elapsed"] != length - steps:  # Rewinding was switched on in mid-episode.
                 steps, slot = steps - 1, (slot + 1) % self.size
+                if steps <= 0:
+                    raise CheckpointError("the checkpoint's episode under way is damaged: its lengths disagree")
             self.set_state(State(self.records[slot : slot + 1], self._task.env.problem.layout))
             rollout.observations[...] = self._task.env.observe_all().reshape(rollout.observations.shape)
         return steps
@@ -51,3 +53,7 @@ class History:
             self.records["elapsed"] = -1
             if "records" in saved and saved["records"].shape == self.records.shape:
                 fill(self.arrays(), saved)
+                try:
+                    self._task.env.problem.check_states(self.records[self.records["elapsed"] >= 0])
+                except ValueError as error:
+                    raise CheckpointError(f"the checkpoint's states to rewind to are damaged: {error}") from None

@@ -11,7 +11,7 @@ from pentathlon.envs.flappy import rules as game
 from pentathlon.envs.flappy.config import FlappyConfig
 from pentathlon.envs.loops import NO_LIMIT
 from pentathlon.envs.problem import Problem
-from pentathlon.kernel import Record
+from pentathlon.kernel import Array, Record
 from pentathlon.options import Options, option
 
 if TYPE_CHECKING:
@@ -40,12 +40,10 @@ class FlappyBird(Problem):
         super().__init__(config)
         rewards = config.death_reward, config.pipe_reward, config.step_reward
         self.constants = game.Course(config.gap, config.max_score or NO_LIMIT, *rewards)
-        highest_y = game.CEILING + sum(range(game.FLAP_VELOCITY, 0))
-        lowest_y = game.GROUND - game.BIRD_HEIGHT + game.MAX_VELOCITY
         tops = game.LOWEST_TOP - game.HIGHEST_TOP
         bounds = [
             (-game.PIPE_WIDTH - game.PIPE_SPEED, game.FIRST_PIPE_X - game.BIRD_X),
-            (game.HIGHEST_TOP + config.gap - lowest_y, game.LOWEST_TOP + config.gap - highest_y),
+            (game.HIGHEST_TOP + config.gap - game.LOWEST_Y, game.LOWEST_TOP + config.gap - game.HIGHEST_Y),
             (game.FLAP_VELOCITY, game.MAX_VELOCITY),
             (-tops, tops),
         ]
@@ -62,6 +60,21 @@ class FlappyBird(Problem):
                 bird[name] = top
 
         return fix_gaps
+
+    def check_states(self, states: Array) -> None:
+        tops = game.HIGHEST_TOP, game.LOWEST_TOP
+        bounds = {
+            "pipe": (0, 2**62),
+            "n_fixed": (0, game.MAX_FIXED_GAPS),
+            "x0": (-game.PIPE_WIDTH - game.PIPE_SPEED, game.FIRST_PIPE_X - game.BIRD_X),
+            "y": (game.HIGHEST_Y, game.LOWEST_Y),
+            "velocity": (game.FLAP_VELOCITY, game.MAX_VELOCITY),
+            "top": tops,
+            "next_top": tops,
+        }
+        for name, (low, high) in bounds.items():
+            if ((states[name] < low) | (states[name] > high)).any():
+                raise ValueError(f"a bird's {name} lies outside {low:,} to {high:,}")
 
     def draw(self, state: Record) -> "pygame.Surface":
         from pentathlon.envs.flappy.render import draw

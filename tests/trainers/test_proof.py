@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
-from pentathlon.trainers import QLearning, RandomAgent, evaluate, load, pretrained, verify
+from pentathlon.trainers import CheckpointError, QLearning, RandomAgent, evaluate, load, pretrained, verify
 from pentathlon.trainers.proof.hardening import UnwinnableError
 from tests.reference.flappy import can_die
 from tests.support import Opaque
+from tests.trainers.tampering import setting, tampered
 
 BIRD, FEW_TOPS = "FlapPyBird-v0", [80, 83, 150, 221]
 
@@ -81,7 +82,7 @@ def test_the_independent_checker_agrees_on_a_reduced_game(gap, proved):
 
 def test_training_on_deaths_resumes_exactly(tmp_path):
     def new():
-        return QLearning(BIRD, preset="proof", seed=0, prove_after=100_000, horizon=1)
+        return QLearning(BIRD, preset="proof", seed=0, prove_after=100_000)
 
     new().learn(1_500_000).save(tmp_path / "half")
     resumed, whole = load(tmp_path / "half").learn(1_500_000), new().learn(3_000_000)
@@ -103,3 +104,27 @@ def test_only_a_table_for_the_bare_game_can_be_proved():
     for model in (RandomAgent(BIRD), QLearning(Opaque(gymnasium.make(BIRD))), QLearning("FrozenLake-v1")):
         with pytest.raises(ValueError, match="only a QLearning model"):
             verify(model)
+
+
+@pytest.fixture(scope="module")
+def hardening():
+    return QLearning(BIRD, preset="proof", seed=0, prove_after=0).learn(300_000)
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("progress", "stage", -1),
+        ("progress", "stage", 9),
+        ("survey/place", "flown", 10**9),
+        ("survey/place", "wave_end", -1),
+        ("survey/place", "stamp", -1),
+        ("survey/entries", "parent", 0),
+        ("survey/entries", "x0", 0),
+        ("survey/entries", "y", -108),
+        ("survey/entries", "top", 10**6),
+    ],
+)
+def test_progress_that_is_out_of_range_in_a_file_is_refused(hardening, name, field, value, tmp_path):
+    with pytest.raises(CheckpointError, match="damaged"):
+        load(tampered(hardening, tmp_path, f"model/hardening/{name}", setting(field, value)))

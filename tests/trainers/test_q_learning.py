@@ -3,8 +3,12 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from pentathlon.trainers import QLearning, Totals, evaluate
-from tests.support import Opaque
+from pentathlon.trainers import CheckpointError, QLearning, Totals, checkpoint, evaluate, load
+from tests.support import ROOT, Opaque
+from tests.trainers.tampering import setting, tampered
+
+BIRD = "FlapPyBird-v0"
+TAXI = max(name for name in gymnasium.registry if name.startswith("Taxi-"))
 
 
 def value_iteration(env, gamma, policy=None):
@@ -35,7 +39,7 @@ def value_iteration(env, gamma, policy=None):
 )
 def test_it_matches_value_iteration(env_id, options, steps, update):
     env = gymnasium.make(env_id, **options)
-    model = QLearning(env, seed=0, update=update, sweep_length=50).learn(steps)
+    model = QLearning(env, seed=0, update=update, **{"sweep_length": 50} if update == "sweep" else {}).learn(steps)
     start, states = env.reset(seed=0)[0], np.arange(env.observation_space.n)
     best = value_iteration(env, 0.99)[start]
     assert value_iteration(env, 0.99, model.predict(states, deterministic=True)[0])[start] == pytest.approx(
@@ -137,9 +141,8 @@ def test_tries_count_as_steps_but_never_as_scores():
 @pytest.mark.parametrize("prioritized", [False, True])
 def test_sampling_the_tries_keeps_only_their_lessons(prioritized):
     def lessons(**settings):
-        model = QLearning(
-            "FlapPyBird-v0", preset="replay-naive", seed=0, prioritized=prioritized, **{"tries": 30} | settings
-        )
+        settings = {"tries": 30, "prioritized": prioritized and "replay_samples" in settings} | settings
+        model = QLearning("FlapPyBird-v0", preset="replay-naive", seed=0, **settings)
         return model.learn(40).memory.table.rows["values"]
 
     np.testing.assert_equal(lessons(replay_samples=30), lessons())
@@ -161,3 +164,118 @@ def test_rewinding_needs_an_environment_that_saves_its_state():
 
     model = QLearning(Saving(), rewind=2, tries=3).learn(5)
     assert model.visits(np.arange(5)).tolist() == [1, 1, 1, 4, 4]
+
+
+def test_a_hundred_pieces_learn_what_one_run_does():
+    whole, pieces = QLearning(TAXI, seed=0).learn(100_000), QLearning(TAXI, seed=0)
+    for _ in range(100):
+        pieces.learn(1000, reset_num_timesteps=False)
+    np.testing.assert_equal(pieces.q_values(np.arange(500)), whole.q_values(np.arange(500)))
+    assert evaluate(pieces, TAXI, 200)["return"].mean > 7.4
+
+
+def test_rates_fall_with_a_states_visits_unless_a_horizon_is_given(tmp_path):
+    model = QLearning(Corridor(), seed=0).learn(500)
+    assert model.statistics()["epsilon"] == pytest.approx((1 + 0.1) / 2)
+    assert QLearning(Corridor(), horizon=1000).learn(450).statistics()["alpha"] == pytest.approx((0.5 + 0.01) / 2)
+    model.save(tmp_path / "small", resumable=False)
+    places = np.arange(300) % 5
+    np.testing.assert_equal(load(tmp_path / "small").predict(places)[0], model.predict(places)[0])
+
+
+def bird_score(steps, death, step, pipe, seed=0):
+    rewards = {"death_reward": death, "step_reward": step, "pipe_reward": pipe}
+    model = QLearning(BIRD, seed=seed, env_kwargs=rewards).learn(steps)
+    return evaluate(model, BIRD, 25, max_steps=100_000)["score"].mean
+
+
+@pytest.mark.parametrize("rewards", [(-1, 0.1, 1), (0, 1, 0)])
+def test_the_defaults_learn_to_fly_on_positive_rewards(rewards):
+    assert bird_score(60_000_000, *rewards) > 500
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rewards", [(0, 0, 1), (-1, -0.01, 1), (-0.01, 0.001, 0.01), (0, 100, 0), (-1000, -1, 0)])
+def test_the_defaults_learn_to_fly_on_rewards_of_any_size(rewards):
+    assert bird_score(60_000_000, *rewards) > 500
+
+
+def test_a_wrapper_that_pays_for_living_leaves_the_policy_as_it_was():
+    paying = gymnasium.wrappers.TransformReward(gymnasium.make(BIRD), lambda reward: float(reward == 0))
+    paid, plain = (QLearning(env, seed=0).learn(30_000) for env in (paying, BIRD))
+    states = [[x0, y0, v, 0] for x0 in range(0, 144, 8) for y0 in range(-100, 300, 10) for v in range(-9, 11)]
+    actions = [model.predict(np.array(states), deterministic=True)[0] for model in (paid, plain)]
+    assert actions[0].any()
+    assert np.mean(actions[0] != actions[1]) < 0.2 * actions[1].mean()
+
+
+def test_optimism_leaves_the_values_in_the_rewards_units():
+    env = gymnasium.wrappers.TransformReward(Corridor(), lambda reward: reward + 3)
+    model = QLearning(env, seed=0, optimistic=True, gamma=0.5, epsilon=0, alpha=1, alpha_end=None).learn(200)
+    np.testing.assert_allclose(model.q_values(np.arange(5)).T, [[5.3125, 4.625, 3.25, 0.5, -5]] * 2)
+
+
+def test_bins_displace_the_tuned_widths():
+    coarse = QLearning(BIRD, seed=0, bins=3).learn(20_000)
+    assert coarse.n_states <= 3 * 3 * 3 * 4
+
+
+@pytest.mark.parametrize(
+    ("env_id", "settings"),
+    [
+        (BIRD, {"bins": 5, "bin_widths": (1, 1, 1, 1)}),
+        (BIRD, {"alpha_span": 1000}),
+        (BIRD, {"epsilon_end": 0.2}),
+        (BIRD, {"prioritized": True}),
+        (BIRD, {"tries": 5, "rewind": 0}),
+        ("FrozenLake-v1", {"bins": 5}),
+        ("FrozenLake-v1", {"blame_moves": 2}),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(env_id, settings):
+    with pytest.raises(ValueError, match=f"{next(iter(settings))}.* no effect"):
+        QLearning(env_id, **settings)
+
+
+def test_a_file_with_settings_that_are_idle_still_opens(tmp_path):
+    QLearning(BIRD, preset="replay", rewind=0).save(tmp_path / "model")
+    assert load(tmp_path / "model").settings.tries == 50
+    old = ROOT / "tests" / "stored" / "format-1" / "q-learning.zip"
+    manifest, arrays = checkpoint.read(old)
+    manifest["settings"]["bins"] = 20
+    checkpoint.write(tmp_path / "old", manifest, arrays)
+    assert load(tmp_path / "old").settings == load(old).settings
+
+
+@pytest.mark.filterwarnings("ignore:.*precision lowered")
+def test_half_precision_observations_are_learned():
+    half = gymnasium.wrappers.DtypeObservation(gymnasium.make(BIRD), np.float16)
+    model, full = (QLearning(env, seed=0, bin_widths=(4, 5, 1, 20), gate=None, bin_high=None) for env in (half, BIRD))
+    seen = half.reset(seed=0)[0]
+    assert model.learn(2000).n_states == full.learn(2000).n_states
+    assert model.predict(seen, deterministic=True) == full.predict(seen, deterministic=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("model/history/records", "pipe", -(10**12)),
+        ("model/history/records", "n_fixed", 10**9),
+        ("model/heads", "moves", -5),
+        ("model/heads", "slot", 10**9),
+        ("model/trails", "row", 10**9),
+        ("model/visits", ..., -100),
+        ("model/values", ..., np.nan),
+        ("environment/state", "pipe", -(10**12)),
+    ],
+)
+def test_a_value_out_of_range_in_a_file_is_refused(name, field, value, tmp_path):
+    path = tampered(QLearning(BIRD, seed=0).learn(1000), tmp_path, name, setting(field, value))
+    with pytest.raises(CheckpointError, match="damaged"):
+        load(path).learn(1000)
+
+
+def test_a_length_that_disagrees_with_the_states_does_not_hang_a_rewind(tmp_path):
+    model = QLearning(BIRD, seed=0, resume_steps=0).learn(10)
+    with pytest.raises(CheckpointError, match="damaged"):
+        load(tampered(model, tmp_path, "environment/lengths", setting(..., 10**6))).learn(1000)

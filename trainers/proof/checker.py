@@ -81,7 +81,7 @@ def check_some(survey: Survey, memory: Memory) -> Verdict | None:
 def trained_gap(model: "QLearning") -> int:
     """The gap of the game that a model was trained on, which must be ours."""
     recipe = model.task.recipe if isinstance(getattr(model, "memory", None), Memory) else {}
-    if recipe.get("id") != "FlapPyBird-v0" or "options" not in recipe:
+    if recipe.get("id") != "FlapPyBird-v0" or "options" not in recipe or recipe.get("wrappers"):
         raise ValueError("only a QLearning model of FlapPyBird-v0, trained with no wrapper, can be proved")
     return FlappyConfig.from_mapping(recipe["options"]).gap
 

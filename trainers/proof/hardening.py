@@ -11,7 +11,7 @@ import numpy as np
 
 from pentathlon.envs.flappy import rules as game
 from pentathlon.kernel import Array, kernel
-from pentathlon.trainers.checkpoint import Arrays, fill, nest, under
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, nest, under
 from pentathlon.trainers.proof.checker import Verdict, check_some, trained_gap
 from pentathlon.trainers.proof.survey import (
     ALL_TOPS,
@@ -170,6 +170,8 @@ class Hardening:
 
     def restore(self, saved: Arrays) -> None:
         fill({"progress": self._progress}, saved)
+        if min(self.progress.item()) < 0 or self.progress["stage"] > CHECKING:
+            raise CheckpointError("the checkpoint's progress towards a proof is damaged")
         self._survey = self._new_survey()
         if self.progress["stage"] != CHECKING:  # No file is taken at its word: a check starts over.
             self._survey.restore(under("survey", saved))

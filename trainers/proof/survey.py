@@ -146,10 +146,19 @@ class Survey:
 
     def restore(self, saved: Arrays) -> None:
         fill({"place": self.walk.place}, saved)
+        found, flown, wave_end, stamp, _ = self.place.item()
+        if not (0 <= flown <= wave_end <= found <= len(self.walk.entries) and 0 <= stamp < 2**30):
+            raise CheckpointError("the checkpoint's place in the survey is damaged")
         fill(self.arrays(), saved)
-        entries = self.arrays()["entries"]
-        phase, x0, y, velocity, top, _ = (entries[name] for name in ENTRY.names or ())
+        entries, known = self.arrays()["entries"], self.walk.known
+        phase, x0, y, velocity, top, parent = (entries[name] for name in ENTRY.names or ())
         key = phase, y + ABOVE_SCREEN, velocity - game.FLAP_VELOCITY, top - game.HIGHEST_TOP
-        self.walk.known.flat[np.ravel_multi_index(key, self.walk.known.shape)] = x0  # It checks the bounds.
-        if x0.max() > game.FIRST_PIPE_X - game.BIRD_X:
+        bounds = [(index, 0, size - 1) for index, size in zip(key, known.shape, strict=True)]
+        bounds += [(x0, 1, game.FIRST_PIPE_X - game.BIRD_X), (parent, NO_PARENT, np.arange(found) - 1)]
+        bounds += [(y - velocity.clip(max=0) * (velocity + 1) // 2, game.HIGHEST_Y, game.GROUND)]  # The rise to come.
+        bounds += [(np.diff(top[flown:wave_end]), 0, len(ALL_TOPS))]  # The wave under way is sorted.
+        if any(((values < low) | (values > high)).any() for values, low, high in bounds):
             raise CheckpointError("the checkpoint's survey is damaged")
+        known[:], known[key] = 0, x0
+        if np.count_nonzero(known) != found:  # Or new entries could overflow their array.
+            raise CheckpointError("the checkpoint's survey lists a situation twice")

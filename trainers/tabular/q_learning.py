@@ -1,6 +1,7 @@
 """`QLearning`."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from pentathlon.trainers.tabular.binning import bounds_of, key_of, make_binning
 from pentathlon.trainers.tabular.rewind import Rewinder
 from pentathlon.trainers.tabular.settings import PRESETS, QLearningSettings
 from pentathlon.trainers.tabular.table import contents, find, make_table, with_room
+from pentathlon.trainers.tabular.unused import refuse_unused
 from pentathlon.trainers.tabular.updates import (
     AGENT,
     EPISODES,
@@ -27,6 +29,7 @@ from pentathlon.trainers.tabular.updates import (
     Memory,
     Rule,
     Schedule,
+    baseline_of,
     level,
 )
 from pentathlon.trainers.task import Task, as_rows
@@ -35,6 +38,7 @@ DECAY_SHARE = 0.9
 HALFWAY_VISITS = {"alpha": 300, "epsilon": 100}
 """With no span and no horizon: the visits to a state after which its rate is halfway to the end."""
 MAX_TRAIL_MOVES = 2**28
+_BOX_SETTINGS = ("bins", "bin_widths", "bin_low", "bin_high")
 
 
 class QLearning(KernelTrainer[QLearningSettings]):
@@ -42,14 +46,39 @@ class QLearning(KernelTrainer[QLearningSettings]):
 
     Settings = QLearningSettings
     presets = PRESETS
+    in_raw_units = ("bin_widths", "bin_low", "bin_high", "gate")
     agent = AGENT
+    learned = ("best_reward",)
     memory: Memory
+
+    @classmethod
+    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+        displaced = {"bin_widths": None} if "bins" in settings else {}
+        merged = super()._merge({**defaults, **displaced}, settings)
+        checked = cls.Settings.from_mapping(merged)
+        refuse_unused(checked, settings, checked.needs())
+        return merged
+
+    @classmethod
+    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+        # Format 1 ignored these settings on a Discrete observation, and bins beside bin_widths.
+        if settings["bin_low"] is None or settings["bin_high"] is None:  # A Box has both.
+            settings |= {name: getattr(QLearningSettings, name) for name in _BOX_SETTINGS}
+        if settings["bin_widths"] is not None:
+            settings["bins"] = QLearningSettings.bins
+        # Where no reward was positive, optimism changes nothing, and the presets now include it.
+        settings["optimistic"] = settings["gate"] is not None and bool((saved["values"] <= 0).all())
+        saved["best_reward"] = np.zeros(1)
 
     def _setup(self) -> None:
         if isinstance(self.observation_space, spaces.Box):
             # Keys depend on the bounds. Pinned, they mean the same in an environment with other options.
             low, high = bounds_of(self.observation_space, self.settings)
             self._amend(bin_low=tuple(low), bin_high=tuple(high))
+        else:
+            for name in _BOX_SETTINGS:
+                if getattr(self.settings, name) != getattr(QLearningSettings, name):
+                    raise ValueError(f"{name} has no effect on a Discrete observation, which is never binned")
         settings, copies = self.settings, self.task.copies
         length = max(2 * settings.rewind, 1) if settings.update == "step" else settings.sweep_length
         if copies * length > MAX_TRAIL_MOVES:
@@ -59,6 +88,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
             make_binning(self.observation_space, settings),
             self._rule(),
             np.zeros(2, np.int64),
+            np.zeros(1),
             np.zeros((copies, length), MOVE),
             np.zeros(copies, TRAIL_HEAD),
         )
@@ -81,6 +111,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
             epsilon=schedule("epsilon"),
             clock=EPISODES if settings.clock == "episodes" else STEPS,
             random_ties=settings.ties == "random",
+            optimistic=settings.optimistic and settings.gamma < 1,
             update=UPDATES.index(settings.update),
             blame_moves=settings.blame_moves,
             blame_action=-1 if settings.blame_action is None else settings.blame_action,
@@ -156,7 +187,9 @@ class QLearning(KernelTrainer[QLearningSettings]):
 
     def q_values(self, observation: Any) -> Array:
         """The value of each action, for one observation or a batch."""
-        return np.array(self.memory.table.rows["values"][self.rows(observation)])
+        values = np.array(self.memory.table.rows["values"][self.rows(observation)])
+        baseline = baseline_of(self.memory)
+        return baseline * (values + 1 / (1 - self.settings.gamma)) if baseline else values
 
     def visits(self, observation: Any) -> Any:
         """How often training has acted in the state of one observation, or of each in a batch."""
@@ -187,16 +220,21 @@ class QLearning(KernelTrainer[QLearningSettings]):
         keys, values, memory = saved["keys"], saved["values"], self.memory
         if not np.array_equal(saved["binning"], self._binning_figures()):
             raise ValueError("a table cannot be loaded with other bins than it was trained with")
-        if values.shape != (len(keys), self.action_space.n) or (keys < 0).any():
-            raise CheckpointError("the checkpoint's table is damaged")
-        self.memory = memory._replace(table=make_table(keys, values, saved.get("visits", np.zeros(len(keys))), 1000))
+        visits = saved.get("visits", np.zeros(len(keys)))
         fill(super()._arrays(resumable=True) | {"steps_and_episodes": memory.counts}, saved)
+        if (
+            (keys.shape, values.shape) != (visits.shape, (len(keys), self.action_space.n))
+            or keys.ndim != 1
+            or any((counts.astype(np.int64) < 0).any() for counts in (keys, visits, memory.counts))
+            or not all(np.isfinite(numbers).all() for numbers in (values, memory.best_reward))
+        ):
+            raise CheckpointError("the checkpoint's table is damaged")
+        self.memory = memory._replace(table=make_table(keys, values, visits, 1000))
         if "trails" in saved and saved["trails"].shape == memory.trails.shape:
             fill({"trails": memory.trails, "heads": memory.heads}, saved)
-            slots = memory.heads["slot"]
-            in_range = (slots >= 0).all() and (slots < memory.trails.shape[1]).all()
             if (
-                not in_range
+                memory.heads.view(np.int64).min() < 0
+                or memory.heads["slot"].max() >= memory.trails.shape[1]
                 or memory.trails["row"].max() > len(keys)
                 or memory.trails["action"].max() >= values.shape[1]
             ):

@@ -14,12 +14,13 @@ from pentathlon.trainers.checkpoint import Arrays, nest, under
 from pentathlon.trainers.history import History
 from pentathlon.trainers.rollout import Rollout, rollout_for
 from pentathlon.trainers.tabular.table import best_value
-from pentathlon.trainers.tabular.updates import RECORD, row_of, sweep
+from pentathlon.trainers.tabular.updates import RECORD, row_of, sweep, terminal_value
 
 if TYPE_CHECKING:
     from pentathlon.trainers.tabular.q_learning import QLearning
 
-LEAST_PRIORITY = 1e-6
+LEAST_PRIORITY = 1e-9
+"""As a share of the largest error among the tries."""
 
 
 class Try(NamedTuple):
@@ -76,7 +77,9 @@ class Rewinder:
         if settings.replay_samples is not None:
             for rows, values in reversed(undo):
                 self.model.memory.table.rows["values"][rows] = values
-            weights = np.array(errors) + LEAST_PRIORITY if settings.prioritized else np.ones(len(tries))
+            weights = (
+                np.array(errors) / (max(errors) or 1) + LEAST_PRIORITY if settings.prioritized else np.ones(len(tries))
+            )
             for place in sample(self.model.stream[0], weights, settings.replay_samples):
                 self._learn(tries[place])
         return sum(len(attempt.moves) for attempt in tries)
@@ -94,7 +97,9 @@ class Rewinder:
 
     def _learn(self, attempt: Try) -> float:
         memory, moves = self.model.memory, len(attempt.moves)
-        future = 0.0 if attempt.terminated else best_value(memory.table, row_of(memory, attempt.reached))
+        future = (
+            terminal_value(memory) if attempt.terminated else best_value(memory.table, row_of(memory, attempt.reached))
+        )
         return sweep(memory, attempt.moves, moves - 1, moves, future, attempt.terminated)
 
     def arrays(self) -> Arrays:

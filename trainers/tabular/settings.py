@@ -20,6 +20,7 @@ class QLearningSettings(Options):
         None, "Steps in all, for spans of 90%. With neither, rates fall with each state's visits", 1, 10**18
     )
     ties: Literal["random", "first"] = option("random", "Which of equally good actions to take in training")
+    optimistic: bool = option(False, "Value an untried action as earning the best reward seen at every step")
 
     bins: int = option(10, "Equal bins along each axis of a Box, unless their widths are given", 1, 10**9)
     bin_widths: tuple[float, ...] | None = option(None, "The width of a bin along each axis", 1e-12)
@@ -47,10 +48,28 @@ class QLearningSettings(Options):
         for name in ("alpha", "epsilon"):
             if self.clock == "episodes" and self.decays(name) and getattr(self, f"{name}_span") is None:
                 raise ValueError(f"with clock='episodes', a decaying {name} needs {name}_span")
+        if self.bin_widths is not None and self.bins != QLearningSettings.bins:
+            raise ValueError(f"bins={self.bins} has no effect beside bin_widths: give only one of the two")
         if self.prove_after is not None and self.gamma < 0.5:
             raise ValueError("prove_after needs gamma of 0.5 or more, to carry a death far enough back")
         if self.rewind and self.sweep_length < 2 * self.rewind:
             raise ValueError(f"sweep_length must be at least twice rewind={self.rewind}, to hold a try")
+
+    def needs(self) -> dict[str, tuple[bool, str]]:
+        """For each setting that depends on others: whether it has an effect, and what it needs."""
+        rewinds = self.rewind > 0, "rewind"
+        sweeps = self.update != "step" or self.rewind > 0, "update='sweep' or 'ending', or rewind"
+        return {
+            "alpha_end": ((self.alpha_end or 0) <= self.alpha, "an alpha above it"),
+            "epsilon_end": ((self.epsilon_end or 0) <= self.epsilon, "an epsilon above it"),
+            "alpha_span": (self.decays("alpha"), "an alpha_end below alpha"),
+            "epsilon_span": (self.decays("epsilon"), "an epsilon_end below epsilon"),
+            "clock": (self.decays("alpha") or self.decays("epsilon"), "an alpha or an epsilon that falls"),
+            "optimistic": (self.gamma < 1, "a gamma below 1"),
+            **dict.fromkeys(("sweep_length", "blame_moves", "blame_action"), sweeps),
+            **dict.fromkeys(("resume_score", "resume_steps", "tries", "replay_samples"), rewinds),
+            "prioritized": (self.rewind > 0 and self.replay_samples is not None, "rewind and replay_samples"),
+        }
 
     def decays(self, name: str) -> bool:
         """An end above the start means no decay, so that ``epsilon=0`` alone turns exploration off."""
@@ -70,6 +89,7 @@ _BIRD: dict[str, Any] = {
 }
 FLAPPY = _BIRD | {
     "alpha": 1.0,
+    "optimistic": True,
     "bin_widths": (4, 5, 1, 20),
     "bin_high": (140, None, None, None),
     "restart_every": 75_000,
@@ -79,6 +99,7 @@ FLAPPY = _BIRD | {
 
 _PLAIN = _BIRD | {
     "alpha": 0.7,
+    "optimistic": True,
     "bin_widths": (10, 10, 1, 10),
     "update": "sweep",
     "sweep_length": 1_000_000,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pentathlon.envs.problem import MAX_REWARD
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import argmax, below, uniform
 from pentathlon.trainers.compiled import CARRY_ON, PAUSE, RESTART, Agent
@@ -14,6 +15,9 @@ UPDATES = ("step", "sweep", "ending", "record")
 STEP, SWEEP, ENDING, RECORD = range(len(UPDATES))
 """RECORD only fills the trail, for a try whose lessons are drawn later."""
 STEPS, EPISODES = 0, 1
+FADING_STEPS = 1_000_000
+"""The best reward fades over at most about this many steps, as a wrapper may change the rewards' scale over time."""
+_TIE = 1e-150  # Lost in rounding beside any reward. Where all are 0, it puts an untried action before a termination.
 
 MOVE = np.dtype([("row", np.uint32), ("action", np.uint32), ("reward", np.float64)])
 TRAIL_HEAD = np.dtype([("slot", np.int64), ("moves", np.int64), ("age", np.int64)])
@@ -33,6 +37,7 @@ class Rule(NamedTuple):
     epsilon: Schedule
     clock: int
     random_ties: bool
+    optimistic: bool
     update: int
     blame_moves: int
     blame_action: int
@@ -47,6 +52,8 @@ class Memory(NamedTuple):
     rule: Rule
     counts: Array
     """Of STEPS and of EPISODES."""
+    best_reward: Array
+    """If the rule is optimistic: the best lately, of the steps that did not terminate."""
     trails: Array
     """[copy, slot]: a ring of the latest moves."""
     heads: Array
@@ -60,6 +67,25 @@ def level(schedule: Schedule, ticks: int, visits: int) -> float:
     if ticks >= schedule.span:
         return schedule.end
     return schedule.start + (schedule.end - schedule.start) * ticks / schedule.span
+
+
+@kernel
+def baseline_of(memory: Memory) -> float:
+    """What is taken off each reward, so that the value 0 of an untried action means earning it for ever.
+
+    These are optimistic initial values (Sutton and Barto, section 2.6), with no bound on rewards known beforehand.
+    A baseline above 0 is also the table's unit, so that old values still hold if the rewards' scale drifts.
+    """
+    best = float(memory.best_reward[0])
+    return best if memory.rule.optimistic and best > 1 / MAX_REWARD else 0.0
+
+
+@kernel
+def terminal_value(memory: Memory) -> float:
+    """A termination forgoes the baseline for ever."""
+    if baseline_of(memory):
+        return -1 / (1 - memory.rule.gamma)
+    return -_TIE if memory.rule.optimistic else 0.0
 
 
 @kernel
@@ -95,14 +121,18 @@ def sweep(memory: Memory, trail: Array, last: int, moves: int, future: float, te
     """Update the `moves` up to slot `last` of a trail, latest first. Returns the largest error met."""
     rule, table = memory.rule, memory.table
     ticks, largest = memory.counts[np.uint64(rule.clock)], 0.0
-    unblamed = terminated
+    unblamed, baseline = terminated, baseline_of(memory)
     for back in range(moves):
         move = trail[last - back]  # A negative slot wraps round the ring.
         culprit = unblamed and move.action == rule.blame_action
         blamed = culprit or (terminated and back < rule.blame_moves)
         unblamed &= not culprit
         reward = trail[last].reward if blamed else move.reward
-        error = reward + rule.gamma * future - table.rows[move.row].values[move.action]
+        error = (
+            (reward / baseline - 1 if baseline else reward)
+            + rule.gamma * future
+            - table.rows[move.row].values[move.action]
+        )
         table.rows[move.row].values[move.action] += level(rule.alpha, ticks, table.rows[move.row].visits) * error
         future, largest = best_value(table, move.row), max(largest, abs(error))
     return largest
@@ -130,10 +160,13 @@ def update(
         memory.counts[STEPS] += 1
         return request
 
+    if rule.optimistic and reward != memory.best_reward[0] and not terminated:
+        best, fading = memory.best_reward[0], 1 / min(memory.counts[STEPS] + 1, FADING_STEPS)
+        memory.best_reward[0] = max(reward, best + fading * (reward - best))
     restarts = head.age >= rule.restart_every
     over = terminated or truncated or restarts
     if terminated or rule.update == STEP or (rule.update == SWEEP and (over or head.moves == len(trail))):
-        future = 0.0 if terminated else best_value(memory.table, row_of(memory, reached))
+        future = terminal_value(memory) if terminated else best_value(memory.table, row_of(memory, reached))
         sweep(memory, trail, slot, min(head.moves, len(trail)), future, terminated)
         head.moves = 0
     memory.counts[STEPS] += 1
