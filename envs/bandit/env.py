@@ -8,7 +8,7 @@ from gymnasium import spaces
 from pentathlon.envs.bandit.config import BanditConfig
 from pentathlon.envs.bandit.rules import FIELDS, RULES, Machines
 from pentathlon.envs.problem import Problem
-from pentathlon.kernel import Record
+from pentathlon.kernel import Array, Record
 
 if TYPE_CHECKING:
     import pygame
@@ -35,6 +35,10 @@ class CandyBandit(Problem):
         self.observation_space = spaces.Discrete(1)
         self.action_space = spaces.Discrete(len(payouts))
         self.reward_range = (min(float(payouts.min()), 0.0), max(float(payouts.max()), 0.0))
+
+    def check_states(self, states: Array) -> None:
+        if ((states["machine"] < 0) | (states["machine"] >= self.action_space.n)).any():
+            raise ValueError(f"the machine pulled last is none of the {self.action_space.n:,}")
 
     def draw(self, state: Record) -> "pygame.Surface":
         from pentathlon.envs.bandit.render import draw

@@ -1,4 +1,4 @@
-"""`pentathlon bench bandit`: every bandit trainer on the default machines, and the best two further afield."""
+"""`pentathlon bench bandit`: every bandit trainer on the default machines, and the best ones further afield."""
 
 from functools import partial
 from typing import Any
@@ -21,6 +21,8 @@ CAPTIONS = {
     "curves": "Regret as it builds up",
     "regret": "Regret from run to run",
 }
+TOLD = "HorizonIndex, told the horizon"
+"""The only agent that knows how many pulls its run has."""
 AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "random": ("random", {}),
     "epsilon 0.1": ("epsilon-greedy", {"epsilon": 0.1}),
@@ -30,8 +32,9 @@ AGENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "KL-UCB, tuned": ("ucb", {"index": "kl", "exploration": 0.4}),
     "Thompson": ("thompson", {}),
     "HorizonIndex": ("horizon-index", {}),
+    TOLD: ("horizon-index", {}),
 }
-RIVALS = ("Thompson", "HorizonIndex")
+RIVALS = ("Thompson", "HorizonIndex", TOLD)
 DEFAULT, PULLS = 0, 2000
 ELSEWHERE = {(6, PULLS): 10_000, (2, PULLS): 2000, (50, PULLS): 500, (6, 200): 2000, (6, 50_000): 500}
 """Runs for each (machines drawn from U(0,1), pulls)."""
@@ -84,7 +87,7 @@ def cells(quick: bool) -> list[Cell]:
             range(10 if quick else runs),
             {
                 "algo": AGENTS[name][0],
-                "settings": AGENTS[name][1],
+                "settings": AGENTS[name][1] | ({"horizon": pulls} if name == TOLD else {}),
                 "machines": machines,
                 "pulls": pulls,
                 "stages": STAGES,

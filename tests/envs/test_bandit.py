@@ -12,7 +12,7 @@ def test_each_machine_pays_its_payout_at_its_rate_and_regret_is_exact():
     assert [set(rewards[machine::3]) for machine in range(3)] == [{0, 30}, {0, -2}, {0.5}]
     assert (rewards != 0).reshape(-1, 3).mean(axis=0) == pytest.approx([0.1, 0.5, 1], abs=0.01)
     assert info["final_info"]["regret"][:3] == pytest.approx([0, 4, 2.5])
-    assert "regret" not in info
+    assert info["_regret"].all()  # A reset reports the same keys as a step.
     assert batch.reward_range == (-2, 30)
 
 

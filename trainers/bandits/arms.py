@@ -6,10 +6,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import gymnasium
 import numpy as np
+from gymnasium import vector, wrappers
 
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import Options, option
 from pentathlon.streams import argmax
+from pentathlon.trainers.checkpoint import Arrays, CheckpointError
 from pentathlon.trainers.compiled import CARRY_ON, Agent, KernelTrainer, exploring_by
 from pentathlon.trainers.moments import with_sample
 
@@ -31,6 +33,16 @@ TOTALS = np.dtype(
     ],
     align=True,
 )
+IMAGINED_PULLS, TOP_PAYER_DELAY = 2, 64
+_STEPS_THAT_KEEP_REWARDS = {
+    wrapper.step
+    for wrapper in (
+        *(gymnasium.Wrapper, gymnasium.ObservationWrapper, gymnasium.ActionWrapper),
+        *(vector.VectorWrapper, vector.VectorObservationWrapper, vector.VectorActionWrapper),
+        *(wrappers.OrderEnforcing, wrappers.PassiveEnvChecker, wrappers.TimeLimit),
+        *(wrappers.RecordEpisodeStatistics, wrappers.vector.RecordEpisodeStatistics),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,8 @@ class Tally(NamedTuple):
     arms: Array
     totals: Array
     scores: Array
+    has_range: bool
+    """Whether the range of rewards was declared, and not only seen."""
     rule: Any
     """The trainer's own numbers."""
 
@@ -76,6 +90,42 @@ def payout_of(arm: Record, totals: Record) -> float:
 def standard_error(arm: Record, totals: Record) -> float:
     """Of a pulled arm's mean. One imagined pull, as noisy as the range allows, keeps it above 0."""
     return math.sqrt(arm.squares + (0.5 * (totals.high - totals.low)) ** 2) / float(arm.pulls)
+
+
+@kernel
+def is_gaussian(totals: Record) -> bool:
+    """Whether the rewards are other than nothing or one fixed amount an arm."""
+    return bool(totals.payouts_vary or not totals.low <= 0 <= totals.high)
+
+
+@kernel
+def typical_variance(tally: Tally) -> float:
+    """The mean of the arms' sample variances. Unlike the range, it ignores how far apart their means lie."""
+    total, count = 0.0, 0
+    for arm in tally.arms:
+        if arm.pulls > 1:
+            total, count = total + arm.squares / (arm.pulls - 1), count + 1
+    return total / max(count, 1)
+
+
+@kernel
+def deviation_of_mean(arm: Record, typical: float) -> float:
+    """For a pulled arm. Imagined pulls of the `typical` variance steady the estimate of its own."""
+    return math.sqrt((arm.squares + IMAGINED_PULLS * typical) / ((arm.pulls - 1 + IMAGINED_PULLS) * arm.pulls))
+
+
+@kernel
+def is_due(tally: Tally, arm: Record, gaussian: bool) -> bool:
+    """Whether an arm must be pulled whatever its score, so that none is given up for good on thin evidence.
+
+    A score that rests on the rewards seen cannot foresee a rare, large one. So after t pulls of k arms, each has had
+    √(t / k). An arm that is taken to pay the top of the range needs fewer, and none if the range was declared.
+    """
+    totals = tally.totals[0]
+    due_at = (arm.pulls + 1) ** 2 * len(tally.arms)
+    if not gaussian and payout_of(arm, totals) == totals.high:
+        return not tally.has_range and bool(due_at * TOP_PAYER_DELAY <= totals.pulls)
+    return bool(due_at <= totals.pulls or (gaussian and arm.pulls == 0))
 
 
 @kernel
@@ -114,12 +164,25 @@ class BanditTrainer(KernelTrainer[S]):
 
     def _setup(self) -> None:
         if self.settings.reward_range is None and self.task.is_made:
-            self._amend(reward_range=_declared_range(self.task.env))
+            self._amend(reward_range=declared_range(self.task.env))
         low, high = self.settings.reward_range or (math.inf, -math.inf)
         count = int(self.action_space.n)
-        self.memory = Tally(
-            np.zeros(count, ARM), np.array([(0, low, high, False)], TOTALS), np.zeros(count), self._rule()
-        )
+        totals = np.array([(0, low, high, False)], TOTALS)
+        self.memory = Tally(np.zeros(count, ARM), totals, np.zeros(count), low <= high, self._rule())
+
+    def _restore(self, saved: Arrays) -> None:
+        declared = self.memory.totals.copy()
+        super()._restore(saved)
+        arms, totals = self.memory.arms, self.memory.totals
+        totals["low"] = np.minimum(totals["low"], declared["low"])  # A load may pass a wider reward_range.
+        totals["high"] = np.maximum(totals["high"], declared["high"])
+        if not (
+            np.isfinite(arms.view(np.float64)).all()
+            and ((arms["wins"] >= 0) & (arms["wins"] <= arms["pulls"])).all()
+            and arms["pulls"].sum() == totals["pulls"] < 2**53
+            and (totals["pulls"] == 0 or np.isfinite(totals["high"] - totals["low"]))
+        ):
+            raise CheckpointError("the checkpoint's tally of the arms is damaged")
 
     @property
     def pulls(self) -> Array:
@@ -132,11 +195,10 @@ class BanditTrainer(KernelTrainer[S]):
         return self.memory.arms["mean"].copy()
 
 
-def _declared_range(env: Any) -> tuple[float, float] | None:
-    """The environment's `reward_range`, unless a wrapper on the way to it may change the rewards."""
-    changers = (gymnasium.RewardWrapper, gymnasium.vector.VectorRewardWrapper, gymnasium.wrappers.NormalizeReward)
+def declared_range(env: Any) -> tuple[float, float] | None:
+    """The environment's `reward_range`, unless a wrapper on the way to it has a `step` that may change rewards."""
     while not hasattr(env, "reward_range"):
-        if isinstance(env, changers) or not hasattr(env, "env"):
+        if not hasattr(env, "env") or type(env).step not in _STEPS_THAT_KEEP_REWARDS:
             return None
         env = env.env
     return env.reward_range if env.reward_range is not None and np.isfinite(env.reward_range).all() else None

@@ -1,12 +1,14 @@
 """`EpsilonGreedy`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pentathlon.kernel import Record, kernel
 from pentathlon.options import option
 from pentathlon.streams import below, uniform
 from pentathlon.trainers.bandits.arms import BanditSettings, BanditTrainer, Tally, bandit_agent, best_mean
+from pentathlon.trainers.tabular.unused import refuse_unused
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class EpsilonGreedy(BanditTrainer[EpsilonGreedySettings]):
 
     Settings = EpsilonGreedySettings
     agent = bandit_agent(choose)
+
+    @classmethod
+    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+        checked = cls.Settings.from_mapping(merged := super()._merge(defaults, settings))
+        refuse_unused(checked, settings, {"decay_interval": (checked.decay < 1, "a decay below 1")})
+        return merged
 
     def _rule(self) -> Rule:
         return Rule(self.settings.epsilon, self.settings.decay, self.settings.decay_interval)

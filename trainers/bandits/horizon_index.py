@@ -12,8 +12,11 @@ from pentathlon.trainers.bandits.arms import (
     BanditTrainer,
     Tally,
     bandit_agent,
+    deviation_of_mean,
+    is_due,
+    is_gaussian,
     payout_of,
-    standard_error,
+    typical_variance,
 )
 
 GAUSSIAN_CAUTION = 2.0
@@ -57,16 +60,17 @@ def choose(tally: Tally, stream: Record) -> int:
     while 0 < horizon <= totals.pulls:  # Asked to go on past the horizon: assume as long again.
         horizon *= 2
     remaining = horizon - totals.pulls - 1 if horizon else LEAST_AHEAD + AHEAD_PER_PULL * totals.pulls
-    gaussian = totals.payouts_vary or not totals.low <= 0 <= totals.high
+    gaussian = is_gaussian(totals)
+    typical = typical_variance(tally) if gaussian else 0.0
     for place in range(len(tally.arms)):
         arm = tally.arms[place]
         squared = squared_optimism(tally.rule, remaining, arm.pulls + 2)
-        if not gaussian:
-            tally.scores[place] = beta_index(arm, payout_of(arm, totals), squared)
-        elif arm.pulls == 0:
+        if is_due(tally, arm, gaussian):
             tally.scores[place] = math.inf
+        elif not gaussian:
+            tally.scores[place] = beta_index(arm, payout_of(arm, totals), squared)
         else:
-            tally.scores[place] = arm.mean + standard_error(arm, totals) * math.sqrt(GAUSSIAN_CAUTION * squared)
+            tally.scores[place] = arm.mean + deviation_of_mean(arm, typical) * math.sqrt(GAUSSIAN_CAUTION * squared)
     return argmax(stream, tally.scores)
 
 

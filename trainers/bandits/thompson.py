@@ -12,8 +12,11 @@ from pentathlon.trainers.bandits.arms import (
     BanditTrainer,
     Tally,
     bandit_agent,
+    deviation_of_mean,
+    is_due,
+    is_gaussian,
     payout_of,
-    standard_error,
+    typical_variance,
 )
 
 
@@ -31,15 +34,16 @@ class Rule(NamedTuple):
 @kernel
 def choose(tally: Tally, stream: Record) -> int:
     totals = tally.totals[0]
-    gaussian = tally.rule.gaussian or totals.payouts_vary or not totals.low <= 0 <= totals.high
+    gaussian = tally.rule.gaussian or is_gaussian(totals)
+    typical = typical_variance(tally) if gaussian else 0.0
     for place in range(len(tally.arms)):
         arm = tally.arms[place]
-        if not gaussian:
-            tally.scores[place] = payout_of(arm, totals) * beta(stream, 1 + arm.wins, 1 + arm.pulls - arm.wins)
-        elif arm.pulls == 0:
+        if is_due(tally, arm, gaussian):
             tally.scores[place] = math.inf
+        elif not gaussian:
+            tally.scores[place] = payout_of(arm, totals) * beta(stream, 1 + arm.wins, 1 + arm.pulls - arm.wins)
         else:
-            tally.scores[place] = arm.mean + standard_error(arm, totals) * normal(stream)
+            tally.scores[place] = arm.mean + deviation_of_mean(arm, typical) * normal(stream)
     return argmax(stream, tally.scores)
 
 

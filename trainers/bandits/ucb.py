@@ -9,7 +9,15 @@ import numpy as np
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import option
 from pentathlon.streams import argmax
-from pentathlon.trainers.bandits.arms import BanditSettings, BanditTrainer, Tally, bandit_agent
+from pentathlon.trainers.bandits.arms import (
+    BanditSettings,
+    BanditTrainer,
+    Tally,
+    bandit_agent,
+    deviation_of_mean,
+    is_due,
+    typical_variance,
+)
 
 _EDGE = 1e-12
 
@@ -46,11 +54,16 @@ def score(tally: Tally) -> None:
     totals = tally.totals[0]
     width = totals.high - totals.low if totals.high > totals.low else 1.0
     budget = tally.rule.exploration * math.log(max(totals.pulls, 1))
+    # Where an arm pays many amounts, their range says little of their noise: it grows with each outlier.
+    gaussian = totals.payouts_vary
+    typical = typical_variance(tally) if gaussian else 0.0
     for place in range(len(tally.arms)):
         arm = tally.arms[place]
         share = (arm.mean - totals.low) / width
-        if arm.pulls == 0:
+        if arm.pulls == 0 or is_due(tally, arm, gaussian):
             tally.scores[place] = math.inf
+        elif gaussian:
+            tally.scores[place] = arm.mean + deviation_of_mean(arm, typical) * math.sqrt(2 * budget)
         elif tally.rule.kl:
             tally.scores[place] = kl_bound(share, budget / arm.pulls)
         else:
@@ -66,7 +79,10 @@ def choose(tally: Tally, stream: Record) -> int:
 
 
 class UCB(BanditTrainer[UCBSettings]):
-    """UCB1 (Auer et al., 2002) or KL-UCB (Garivier and Cappé, 2011), on rewards scaled by their range."""
+    """UCB1 (Auer et al., 2002) or KL-UCB (Garivier and Cappé, 2011), on rewards scaled by their range.
+
+    Once an arm has paid two different amounts other than 0, both use the Gaussian bound, with estimated variances.
+    """
 
     Settings = UCBSettings
     agent = bandit_agent(choose)
