@@ -18,7 +18,7 @@ class GridConfig(Options):
     pattern: Literal["border", "center"] | tuple[tuple[float, ...], ...] = option(
         "border", "Where tasks arrive, or each agent's rate as a size × size array", 0, 1
     )
-    rate: float | None = option(None, "Each source's chance of a task a step; by default it suits the size", 0, 1)
+    rate: float | None = option(None, "Each source's chance of a task a step; by default it suits size and work", 0, 1)
     mean_work: float = option(10.0, "Steps that a task takes to process, on average", 1, 10**6)
     max_cycles: int = option(10_000, "Steps after which an episode is truncated", 1, 2 * 10**9)
     reward: Literal["local", "team"] = option("local", "Each agent's own estimate, or the grid's recent service time")
@@ -46,5 +46,5 @@ class GridConfig(Options):
             first = (self.size - block) // 2
             sources[first : first + block, first : first + block] = True
             most_rate, most_load = min(1, 2 / block), 0.72
-        default = min(most_rate, most_load * sources.size / (GridConfig.mean_work * sources.sum()))
+        default = min(most_rate, most_load * sources.size / (self.mean_work * sources.sum()))
         return np.asarray(sources * (float(f"{default:.2g}") if self.rate is None else self.rate))

@@ -1,10 +1,11 @@
 """`LoadBalancing-v0`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
+from pentathlon.envs.load_balancing.checks import check_grid
 from pentathlon.envs.load_balancing.config import GridConfig
 from pentathlon.envs.load_balancing.rules import (
     DIRECTIONS,
@@ -47,6 +48,18 @@ class LoadBalancing(Game):
         self.observation_space = spaces.Box(0, most_tasks, (NEIGHBOURS + DIRECTIONS,))
         self.action_space = spaces.Discrete(N_ACTIONS)
         self.state_space = spaces.Box(0, most_tasks, (config.size, config.size, 2))
+
+    def check_states(self, states: Array) -> None:
+        for grid in states:
+            check_grid(grid, self.constants)
+
+    @classmethod
+    def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
+        """In format 1 the default rate suited the default `mean_work`, whatever the grid's own."""
+        options = recipe.get("options", {})
+        by_default = isinstance(options.get("pattern"), str) and options["rate"] is None
+        if stored_format == 1 and by_default and options["mean_work"] != GridConfig.mean_work:
+            options["rate"] = float(GridConfig(options["size"], options["pattern"]).rates().max())
 
     def overview(self, state: Record) -> Array:
         """Each agent's processing and routing lengths."""

@@ -13,6 +13,7 @@ from pentathlon.envs.load_balancing.rules import (
     PROCESS,
     neighbours_on,
 )
+from pentathlon.envs.policy import plays_deterministically
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import unknown, whole_number
 from pentathlon.streams import argmax, checked_seed, derive, new_stream
@@ -24,6 +25,8 @@ class GridPolicy:
     """An observation does not say which neighbours exist, so a policy must know whose it is."""
 
     neighbours: Array
+    prediction_stream: Array
+    """The random stream that `predict` draws from."""
 
     def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
         raise NotImplementedError
@@ -63,6 +66,16 @@ class AgentPolicy(NamedTuple):
     grid_policy: GridPolicy
     seat: int
 
+    @property
+    def prediction_stream(self) -> Array:
+        """The random stream that `predict` draws from, which all the grid policy's agents share."""
+        return self.grid_policy.prediction_stream
+
+    @property
+    def best_when_greedy(self) -> bool:
+        """Whether to ask for deterministic actions, as for the grid policy."""
+        return plays_deterministically(self.grid_policy)
+
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, None]:
@@ -92,9 +105,9 @@ class ReferencePolicy(GridPolicy):
         if kind not in self.KINDS:
             raise unknown("reference policy", kind, self.KINDS)
         self.kind, self.neighbours = kind, neighbours_on(whole_number("size", size, 1, 1000))
-        self._stream = new_stream(derive(checked_seed(seed), "prediction"))
+        self.prediction_stream = new_stream(derive(checked_seed(seed), "prediction"))
 
     def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
         if self.kind == "local":
             return np.full(len(seats), PROCESS)
-        return _route(self._stream[0], self.neighbours, self.kind == "shortest-queue", seats, observations)
+        return _route(self.prediction_stream[0], self.neighbours, self.kind == "shortest-queue", seats, observations)

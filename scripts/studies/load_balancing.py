@@ -20,7 +20,7 @@ from pentathlon.trainers.estimates import Estimate, estimate
 
 TITLE, EXHIBIT = "Load balancing", "LoadBalancing-v0"
 CAPTIONS = {
-    "supervisors": "Area under the learning curve (AUC), relative to independent learners; pairs are border / center",
+    "supervisors": "Areas of the learning curve, relative to independent learners; pairs are border / center",
     "window": "By the steps between rounds of sharing",
     "noise": "By the noise on the context",
     "compression": "By the compression of the reports",
@@ -28,7 +28,7 @@ CAPTIONS = {
     "policies": "Fixed policies",
     "fidelity": "How well each set of features tells unlike agents apart",
     "curves": "Service time in training",
-    "boxes": "Relative AUC from seed to seed",
+    "boxes": "Relative area above the floor from seed to seed",
 }
 GRID, PATTERNS, POINTS = "LoadBalancing-v0", ("border", "center"), 50
 SUPERVISORS = {"1 supervisor": 1, "4 supervisors": 4, "9 supervisors": 9}
@@ -53,6 +53,8 @@ DEFAULT, DEFAULT_ALIASES = "1 supervisor", ("K = 115", "noise 0", "no lines", "c
 PAPER = {(100, "1 supervisor"): 0.57, (100, "4 supervisors"): 0.63, (100, "9 supervisors"): 0.70, (100, "K = 500"): 1.8}
 PAPER |= {(324, "9 supervisors"): 0.68, (729, "9 supervisors"): 0.61}
 """Relative areas, read from the paper's figures."""
+ABOVE_FLOOR, WINDOWED, PLAIN = 0, 2, 4
+"""Where each kind of area stands in a row's `areas`. The baseline's follows it."""
 
 
 class Run(NamedTuple):
@@ -68,7 +70,8 @@ class Run(NamedTuple):
 
     def beside(self, baseline: "Run") -> Row:
         """With one seed, a method and independent learners meet the very same tasks."""
-        areas = (*tools.paired_areas(self.curve, baseline.curve), self.windowed_area, baseline.windowed_area)
+        areas: tuple[float, ...] = tools.paired_areas(self.curve, baseline.curve)
+        areas += (self.windowed_area, baseline.windowed_area, self.curve.sum(), baseline.curve.sum())
         steps = len(self.curve)
         points = self.curve[steps // POINTS - 1 :: steps // POINTS].round(1).tolist()
         return self.figures | {"areas": [round(area, 1) for area in areas], "curve": points, "steps": steps}
@@ -161,7 +164,7 @@ def _select(results: pd.DataFrame, agents: int, method: str, pattern: str) -> pd
     return results[(results["agents"] == agents) & (results["method"] == name) & (results["pattern"] == pattern)]
 
 
-def _relative(runs: pd.DataFrame, first: int = 0) -> Estimate:
+def _relative(runs: pd.DataFrame, first: int) -> Estimate:
     areas = np.array(list(runs["areas"]))
     return estimate(areas[:, first], over=areas[:, first + 1])
 
@@ -171,8 +174,9 @@ def _area_table(results: pd.DataFrame, points: list[tuple[int, str]], with_bytes
     for agents, method in points:
         found = {one: runs for one in PATTERNS if len(runs := _select(results, agents, method, one))}
         row: Row = {"Agents": agents, "Method": method}
-        row |= {f"AUC, {one}": f"{_relative(runs):.2f}" for one, runs in found.items()}
-        columns = {"Windowed AUC": lambda runs: f"{_relative(runs, 2).mean:.2f}"}
+        for title, kind in (("Plain area", PLAIN), ("Area above floor", ABOVE_FLOOR)):
+            row |= {f"{title}, {one}": f"{_relative(runs, kind):.2f}" for one, runs in found.items()}
+        columns = {"Windowed area above own minimum": lambda runs: f"{_relative(runs, WINDOWED).mean:.2f}"}
         columns["Final service time"] = lambda runs: f"{runs['final'].mean():.1f}"
         columns["Rejected"] = lambda runs: f"{runs['rejected'].mean():,.0f}"
         columns |= {"MB sent": lambda runs: f"{runs['bytes'].mean() / 1e6:.2f}"} if with_bytes else {}
@@ -229,7 +233,7 @@ def _boxes(results: pd.DataFrame) -> Figure:
         ]
         one.boxplot(ratios, tick_labels=methods, orientation="horizontal", flierprops={"markersize": 3})
         one.axvline(1, color="grey", linestyle=":")
-        one.set(xscale="log", xlabel="relative AUC of each seed")
+        one.set(xscale="log", xlabel="relative area above the floor, of each seed")
         one.set_xticks([0.25, 0.5, 1, 2, 4], ["0.25", "0.5", "1", "2", "4"])
         one.minorticks_off()
         one.invert_yaxis()

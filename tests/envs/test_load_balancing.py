@@ -132,3 +132,54 @@ def test_maskable_ppo_can_ask_for_the_masks():
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         make_batch(GRID, **options)
+
+
+@pytest.mark.parametrize("mean_work", [8, 10, 20, 1000])
+@pytest.mark.parametrize(("pattern", "load"), [("border", 0.9), ("center", 0.72)])
+def test_the_default_rate_keeps_the_load_whatever_the_work(mean_work, pattern, load):
+    rates = GridConfig(size=5, pattern=pattern, mean_work=mean_work).rates()
+    assert rates.mean() * mean_work == pytest.approx(load, rel=0.03)  # A rate has two digits.
+
+
+def busy_grid(steps=300, rate=0.5):
+    env, generator = make_batch("LoadBalancing-v0", size=3, rate=rate), np.random.default_rng(0)
+    env.reset(seed=0)
+    for _ in range(steps):
+        env.step((generator.random((1, 9, 5)) * env.states["action_mask"][:, :9] * [0.3, 1, 1, 1, 1]).argmax(axis=2))
+        env.problem.check_states(env.states)
+    return env
+
+
+def test_every_state_that_play_reaches_passes_the_check():
+    assert busy_grid(1000, rate=0.02).states["tasks"]["hops"].max() == 32
+    assert busy_grid(1500).states["rejected"] > 0
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("used", 10**9),
+        ("freed", 0),
+        ("elapsed", -1),
+        ("action_mask", 1),
+        ("tasks next", 0),
+        ("tasks source", 9),
+        ("tasks hops", 33),
+        ("tasks route", 0),
+        ("tasks route", -1),
+        ("nodes unfinished", 513),
+        ("nodes estimate", np.nan),
+        ("nodes routing head", -7),
+        ("nodes routing tail", 10**9),
+        ("nodes processing length", 10**9),
+        ("nodes processing length", -1),
+    ],
+)
+def test_a_state_that_the_rules_could_not_survive_fails_the_check(path, value):
+    env = busy_grid()
+    field = env.states
+    for name in path.split():
+        field = field[name]
+    field[...] = value
+    with pytest.raises(ValueError, match="the grid's"):
+        env.problem.check_states(env.states)

@@ -7,12 +7,14 @@ from pettingzoo.utils import BaseParallelWrapper
 from pentathlon.envs.load_balancing.policies import ReferencePolicy
 from pentathlon.envs.load_balancing.rules import neighbours_on
 from pentathlon.streams import new_stream
-from pentathlon.trainers import CoLearning
+from pentathlon.trainers import CheckpointError, CoLearning, checkpoint, evaluate, load
 from pentathlon.trainers import colearning as tools
 from pentathlon.trainers.colearning import context, sharing
 from pentathlon.trainers.colearning.divergence import Moves
 from pentathlon.trainers.colearning.learner import DIGITS, choose, state_of
 from pentathlon.trainers.colearning.trainer import groups_of
+from tests.support import ROOT
+from tests.trainers.tampering import setting, tampered
 
 GRID = "LoadBalancing-v0"
 
@@ -116,6 +118,7 @@ def test_the_areas_of_hand_made_curves():
     method, baseline = np.array([1.0, 9, 5, 4]), np.array([1.0, 9, 9, 6])
     assert tools.paired_areas(method, baseline, settled_from=1) == (5 + 1, 5 + 5 + 2)
     assert tools.relative_auc([method], [baseline], settled_from=1).mean == 0.5
+    assert tools.relative_plain_area([method], [baseline]).mean == 19 / 25
     assert tools.windowed_area([9, 7, 3, 5, 1], window=2, smoothing=0.5) == 4 + 2
 
 
@@ -140,3 +143,80 @@ def test_real_features_have_more_fidelity_than_noise():
     noise = np.random.default_rng(0).normal(size=(36, 9))
     fidelities = [tools.fidelity(one, recording.moves, pairs=100) for one in (recording.features["experience"], noise)]
     assert fidelities[0] > abs(fidelities[1]) + 0.2
+
+
+class Paying(BaseParallelWrapper):
+    def __init__(self, change, **options):
+        super().__init__(pettingzoo.make("parallel", GRID, size=5, **options))
+        self.change = change
+
+    def step(self, actions):
+        observations, rewards, *rest = self.env.step(actions)
+        return observations, {agent: self.change(reward) for agent, reward in rewards.items()}, *rest
+
+
+@pytest.mark.parametrize("reward", ["local", "team"])
+@pytest.mark.parametrize("scale", [0.01, 100, 1e-60, 1e60])
+def test_the_scale_of_the_rewards_changes_nothing(scale, reward):
+    scaled = CoLearning(Paying(lambda paid: scale * paid, reward=reward), seed=0).learn(300)
+    plain = CoLearning(GRID, env_kwargs={"size": 5, "reward": reward}, seed=0).learn(300)
+    assert_allclose(scaled.learners.tables["value"], plain.learners.tables["value"], rtol=1e-5)
+
+
+def test_negative_rewards_are_refused():
+    with pytest.raises(ValueError, match="negative"):
+        CoLearning(Paying(lambda paid: paid - 1), seed=0).learn(10)
+
+
+@pytest.mark.parametrize(("mean_work", "rate"), [(3, 0.35), (40, 0.062)])
+def test_learners_beat_the_shortest_queue_on_other_work(mean_work, rate):
+    options = {"mean_work": mean_work, "rate": rate, "max_cycles": 1000 * mean_work}
+    model = CoLearning(GRID, env_kwargs=options, seed=0).learn(1000 * mean_work)
+    ours, theirs = (
+        evaluate(policy, GRID, 1, max_steps=4000, env_kwargs=options)["agent/service_time"].mean
+        for policy in (model, ReferencePolicy("shortest-queue"))
+    )
+    assert ours < theirs
+
+
+def test_a_large_group_is_clustered_in_small_parts_of_like_contexts(monkeypatch):
+    sizes, share = [], sharing.share_by_context
+    monkeypatch.setattr(sharing, "share_by_context", lambda *given: (sizes.append(len(given[3])), share(*given)))
+    CoLearning(GRID, env_kwargs={"size": 40}, window=5, seed=0).learn(5)
+    assert (max(sizes), sum(sizes)) == (91, 40**2 - 4)
+    kinds = np.arange(2048) % 2
+    contexts = np.random.default_rng(0).normal(size=(2048, 9)) + 20 * kinds[:, None]
+    assert all(len(set(kinds[rows])) == 1 for rows in context.parts_of(contexts))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"noise": 1, "sharing": "novel"}, {"sharing": "all", "supervisors": 0}, {"compress_processing": True}]
+)
+def test_a_setting_that_would_be_ignored_is_refused(settings):
+    with pytest.raises(ValueError, match=f"{next(iter(settings))}.* no effect"):
+        CoLearning(GRID, **settings)
+
+
+def test_every_view_of_a_policy_exposes_the_stream_that_it_draws_from():
+    for policy in (CoLearning(GRID, seed=0), ReferencePolicy("random", seed=0)):
+        agent, before = policy.policy("agent_11"), policy.prediction_stream.copy()
+        first = agent.predict(np.ones((50, 6)))[0]
+        agent.prediction_stream[:] = before
+        assert_equal(agent.predict(np.ones((50, 6)))[0], first)
+
+
+def test_an_old_file_keeps_the_rate_that_it_was_trained_at(tmp_path):
+    manifest, arrays = checkpoint.read(ROOT / "tests" / "stored" / "format-1" / "co-learning.zip")
+    manifest["task"]["recipe"]["options"] |= {"rate": None, "mean_work": 20.0}
+    checkpoint.write(tmp_path / "old", manifest, arrays)
+    assert load(tmp_path / "old").learn(10).task.env.problem.config.rates().max() == 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [("model/tables", "value", np.nan), ("model/reports", "state", 648), ("environment/state", "freed", 10**9)],
+)
+def test_a_value_out_of_range_in_a_file_is_refused(name, field, value, tmp_path):
+    model = CoLearning(GRID, env_kwargs={"size": 3}, seed=0).learn(50)
+    with pytest.raises(CheckpointError, match="damaged"):
+        load(tampered(model, tmp_path, name, setting(field, value))).learn(1)

@@ -5,6 +5,7 @@ from pentathlon.trainers.colearning.curves import (
     learning_curve,
     paired_areas,
     relative_auc,
+    relative_plain_area,
     windowed_area,
 )
 from pentathlon.trainers.colearning.divergence import fidelity, model_divergence, record
@@ -17,5 +18,6 @@ __all__ = [
     "paired_areas",
     "record",
     "relative_auc",
+    "relative_plain_area",
     "windowed_area",
 ]

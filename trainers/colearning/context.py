@@ -13,6 +13,7 @@ from pentathlon.trainers.colearning.learner import DIGITS
 FEATURES = 9
 BUSY_SHARE, KEPT_SHARE, MEAN_REWARD, REWARD_DEVIATION = range(len(DIGITS), FEATURES)
 CLUSTER_SIZE, ROUNDS, TEMPERATURE, DRAWS = 30, 10, 0.5, 30
+MOST_CLUSTERED, PART_SIZE = 1024, 4 * CLUSTER_SIZE
 
 
 def domain_features(neighbours: Array, arrivals: Array, received: Array, loads: Array) -> Array:
@@ -61,6 +62,19 @@ def squared_distance(one: Array, other: Array) -> float:
     for feature in range(FEATURES):
         total += (one[feature] - other[feature]) ** 2
     return total
+
+
+def parts_of(contexts: Array) -> list[Array]:
+    """The rows of `contexts` to cluster together.
+
+    Clustering takes time in the square of their number. So more than MOST_CLUSTERED are first halved again and again
+    at the median of the feature that varies most, as in a k-d tree.
+    """
+    parts = [np.arange(len(contexts))]
+    while len(contexts) > MOST_CLUSTERED and len(parts[0]) > PART_SIZE:
+        ordered = (rows[contexts[rows, contexts[rows].var(axis=0).argmax()].argsort(kind="stable")] for rows in parts)
+        parts = [half for rows in ordered for half in np.array_split(rows, 2)]
+    return parts
 
 
 @kernel(allocates=True)

@@ -1,4 +1,4 @@
-"""Learning curves of service time, and the two definitions of the area under them."""
+"""Learning curves of service time, and three definitions of the area under them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -68,8 +68,24 @@ def paired_areas(curve: Array, baseline: Array, settled_from: int = SETTLED_FROM
     return float(np.maximum(curve - floor, 0).sum()), float(np.maximum(baseline - floor, 0).sum())
 
 
+def relative_plain_area(curves: Sequence[Array], baselines: Sequence[Array]) -> Estimate:
+    """The ratio of the mean whole areas under two sets of learning curves. Lower is better.
+
+    Args:
+        curves: A method's learning curves, one for each seed.
+        baselines: The baseline's curves on the same seeds.
+    """
+    return estimate(np.sum(curves, axis=1), over=np.sum(baselines, axis=1))
+
+
 def relative_auc(curves: Sequence[Array], baselines: Sequence[Array], settled_from: int = SETTLED_FROM) -> Estimate:
-    """The ratio of mean areas, for a method's curves and the baseline's on the same seeds. Lower is better."""
+    """The ratio of the mean areas above a floor, which is further from 1 than `relative_plain_area`. Lower is better.
+
+    Args:
+        curves: A method's learning curves, one for each seed.
+        baselines: The baseline's curves on the same seeds.
+        settled_from: Each pair's floor is the lower of its two minima from this step on.
+    """
     areas = np.array([paired_areas(*pair, settled_from) for pair in zip(curves, baselines, strict=True)])
     return estimate(areas[:, 0], over=areas[:, 1])
 

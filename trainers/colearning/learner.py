@@ -22,8 +22,10 @@ NEIGHBOUR_BINS = np.digitize(np.arange(4), [1, 3])
 DIGITS = (8, 3, 3, 3, 3)
 """A state counts the own bin, and then each neighbour's."""
 N_STATES = math.prod(DIGITS)
-FIRST_VALUE, MAX_COUNT, UNIFORM_SHARE = 1 / 11, 200, 0.005
-LEAST_VALUE = 1e-9  # Its power must not underflow.
+FIRST_VALUE = 1 / 11
+"""Of an untried action. Rewards are scaled so that the least of the first ones paid is this."""
+MAX_COUNT, UNIFORM_SHARE = 200, 0.005
+LEAST_VALUE, MOST_VALUE = 1e-9, 1e9  # Their powers must not underflow or overflow.
 
 ENTRY = np.dtype([("value", np.float32, N_ACTIONS), ("count", np.float32, N_ACTIONS), ("tried", np.uint32)])
 """Of one agent and state. Bit a of `tried` says that the agent itself has taken action a there."""
@@ -34,6 +36,8 @@ class Learners(NamedTuple):
     tables: Array
     sees_neighbours: bool
     sharpness: int
+    reward_scale: Array
+    """What rewards are multiplied by; 0 until one has been paid."""
     reports: Array
     """[agent]: its decisions in this window."""
     n_reports: Array
@@ -92,14 +96,27 @@ def decide(learners: Learners, grid: Record, stream: Record, observations: Array
 
 
 @kernel
+def _first_scale(deciding: Array, rewards: Array) -> float:
+    least = math.inf
+    for agent in deciding:
+        if rewards[agent] > 0:
+            least = min(least, rewards[agent])
+    return FIRST_VALUE / least
+
+
+@kernel
 def learn(learners: Learners, count: int, rewards: Array) -> None:
+    if learners.reward_scale[0] == 0:
+        learners.reward_scale[0] = _first_scale(learners.deciding[:count], rewards)
+    scale = learners.reward_scale[0]
     for agent in learners.deciding[:count]:
+        reward = min(scale * rewards[agent], MOST_VALUE)
         report = learners.reports[agent, learners.n_reports[agent]]
         entry, action = learners.tables[agent, report.state], report.action
         entry.count[action] = min(entry.count[action] + 1, MAX_COUNT)
-        entry.value[action] += (rewards[agent] - entry.value[action]) / entry.count[action]
+        entry.value[action] += (reward - entry.value[action]) / entry.count[action]
         entry.tried |= 1 << action
-        report.reward = rewards[agent]
+        report.reward = reward
         learners.n_reports[agent] += 1
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -21,6 +22,8 @@ from pentathlon.trainers.colearning.curves import follow
 from pentathlon.trainers.colearning.learner import (
     ENTRY,
     FIRST_VALUE,
+    MAX_COUNT,
+    MOST_VALUE,
     N_STATES,
     REPORT,
     Learners,
@@ -28,6 +31,7 @@ from pentathlon.trainers.colearning.learner import (
     decide,
     learn,
 )
+from pentathlon.trainers.tabular.unused import refuse_unused
 
 MAX_BYTES = 8 * 2**30
 _, _step, _observe, _ = game_episodes(RULES)
@@ -48,6 +52,17 @@ class CoLearningSettings(Options):
     def check(self) -> None:
         if math.isqrt(self.supervisors) ** 2 != self.supervisors:
             raise ValueError(f"supervisors must be a square number (0, 1, 4, 9, ...), not {self.supervisors}")
+
+    def needs(self) -> dict[str, tuple[bool, str]]:
+        """For each setting that depends on others: whether it has an effect, and what it needs."""
+        shares = self.supervisors > 0
+        by_context = shares and self.sharing in ("context", "random"), "supervisors, and sharing='context' or 'random'"
+        return {
+            **dict.fromkeys(("window", "sharing"), (shares, "supervisors")),
+            **dict.fromkeys(("features", "noise"), by_context),
+            "compression": (shares and self.compression > 2, "supervisors and runs of 3 or more"),
+            "compress_processing": (self.compression > 2, "a compression of 3 or more"),
+        }
 
 
 @kernel
@@ -83,6 +98,16 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
     plays_games = True
     best_when_greedy = False
 
+    @classmethod
+    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+        checked = cls.Settings.from_mapping(merged := super()._merge(defaults, settings))
+        refuse_unused(checked, settings, checked.needs())
+        return merged
+
+    @classmethod
+    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+        saved["reward_scale"] = np.ones(1)  # Format 1 took rewards as they came.
+
     def _setup(self) -> None:
         settings, agents = self.settings, len(self.task.agents)
         if self.task.is_made and getattr(getattr(self.task.env.unwrapped, "problem", None), "rules", None) is not RULES:
@@ -97,6 +122,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
             tables=np.zeros((agents, N_STATES), ENTRY),
             sees_neighbours=settings.state == "neighbours",
             sharpness=settings.sharpness,
+            reward_scale=np.zeros(1),
             reports=np.zeros((agents, settings.window), REPORT),
             n_reports=np.zeros(agents, np.int64),
             loads=np.zeros(agents),
@@ -106,6 +132,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         )
         self.learners.tables["value"] = FIRST_VALUE
         self._pool = sharing.new_pool()
+        self.prediction_stream = new_stream(derive(self.seed, "prediction"))
         self._own = {
             "window_steps": np.zeros(1, np.int64),
             "counts_before": np.zeros((2, agents), np.int64),
@@ -113,7 +140,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
             "bytes_sent": np.zeros(1, np.int64),
             "agent_stream": new_stream(derive(self.seed, "agent")),
             "sharing_stream": new_stream(derive(self.seed, "agent", 1)),
-            "prediction_stream": new_stream(derive(self.seed, "prediction")),
+            "prediction_stream": self.prediction_stream,
         }
         self.trace = np.zeros(0, SERVED)
         """The summed service `time` and completed `tasks` of each step since the callbacks last ran."""
@@ -143,6 +170,8 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         else:
             deciding = decide(self.learners, grid, self._own["agent_stream"][0], *arrays[:2])
             rollout.step()
+            if (least := arrays[2].min()) < 0:
+                raise ValueError(f"CoLearning acts in proportion to rewards, so none may be negative, as {least:g} is")
             learn(self.learners, deciding, arrays[2])
             self.trace[0] = grid["served_now"]
         passed += len(self.trace)
@@ -199,7 +228,9 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
             for group in (group for group in groups if len(group) > 1):
                 owners = group.copy()
                 shuffle(stream, owners, len(owners) if settings.sharing == "random" else 0)
-                sharing.share_by_context(self.learners, self._pool, stream, group, features[owners])
+                contexts = features[owners]
+                for rows in context.parts_of(contexts):
+                    sharing.share_by_context(self.learners, self._pool, stream, group[rows], contexts[rows])
 
     def statistics(self) -> dict[str, float]:
         time, tasks = self._own["lately"]
@@ -210,12 +241,13 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         }
 
     def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
-        actions, stream = np.empty(len(seats), np.int64), self._own["prediction_stream"][0]
+        actions, stream = np.empty(len(seats), np.int64), self.prediction_stream[0]
         act_all(self.learners, self.neighbours, stream, seats, observations, deterministic, actions)
         return actions
 
     def _arrays(self, resumable: bool) -> Arrays:
-        return self._own | {name: getattr(self.learners, name) for name in ("tables", "reports", "n_reports", "loads")}
+        learned = ("tables", "reward_scale", "reports", "n_reports", "loads")
+        return self._own | {name: getattr(self.learners, name) for name in learned}
 
     def _restore(self, saved: Arrays) -> None:
         if saved["reports"].shape[1:] == self.learners.reports.shape[1:]:
@@ -229,6 +261,11 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
             (reports["action"], N_ACTIONS),
             (counts, passed + 1),
             (passed, self.settings.window),
+            (self.learners.loads, np.inf),
+            (self.learners.reward_scale, np.inf),
+            (self.learners.tables["count"], MAX_COUNT + 1),
+            (abs(reports["reward"]), 2 * MOST_VALUE),
+            (abs(self.learners.tables["value"]), 2 * MOST_VALUE),
         )
-        if any(np.min(values) < 0 or np.max(values) >= limit for values, limit in bounded):
-            raise CheckpointError("the checkpoint's record of the window under way is damaged")
+        if not all(0 <= np.min(values) <= np.max(values) < limit for values, limit in bounded):
+            raise CheckpointError("the checkpoint's tables, or its record of the window under way, are damaged")
