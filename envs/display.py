@@ -1,8 +1,8 @@
 """Shows a problem's pictures in a window or as arrays, with the few drawing aids that all of them use."""
 
-import contextlib
 import functools
 import os
+import weakref
 
 import numpy as np
 import pygame
@@ -43,33 +43,43 @@ class Display:
         return pixels
 
     def show(self, picture: pygame.Surface) -> None:
-        window = self._live_window() or self._open_window(picture.get_size())
-        window.get_surface().blit(picture, (0, 0))
+        if self._window is None:
+            open_screen()
+            self._window = pygame.Window(self._title, picture.get_size())
+            _open_displays().add(self)
+            pygame.register_quit(_close_windows)
+        self._window.get_surface().blit(picture, (0, 0))
         pygame.event.pump()
-        window.flip()
+        self._window.flip()
         self._clock.tick(self._fps)
 
     def close(self) -> None:
-        if (window := self._live_window()) is not None:
-            window.destroy()
-        self._forget_window()
+        if self._window is not None:
+            self._window.destroy()
+            self._window = None
 
-    def _open_window(self, size: tuple[int, int]) -> "pygame.Window":
-        open_screen()
-        self._window = pygame.Window(self._title, size)
-        pygame.register_quit(self._forget_window)
-        return self._window
 
-    def _live_window(self) -> "pygame.Window | None":
-        """Closing one of Gymnasium's own environments quits pygame's display, which destroys every window."""
-        with contextlib.suppress(pygame.error):
-            if self._window is not None and self._window.title == self._title:
-                return self._window
-        self._forget_window()
-        return None
+@functools.cache
+def _open_displays() -> weakref.WeakSet[Display]:
+    """From the first window on, `pygame.display.quit` closes ours first, and each reopens with its next picture.
 
-    def _forget_window(self) -> None:
-        self._window = None
+    Gymnasium's own environments call it as they close. It frees every window without telling their owners, who would
+    then touch freed memory, and unlike `pygame.quit` it has no hook.
+    """
+    quit_display = pygame.display.quit
+
+    @functools.wraps(quit_display)
+    def close_and_quit() -> None:
+        _close_windows()
+        quit_display()
+
+    pygame.display.quit = close_and_quit
+    return weakref.WeakSet()
+
+
+def _close_windows() -> None:
+    for display in _open_displays():
+        display.close()
 
 
 def open_screen() -> None:

@@ -25,14 +25,16 @@ def test_pictures_survive_another_environment_quitting_pygame():
     assert (env.render() != first).any()
 
 
-@pytest.mark.parametrize("quits", [[pygame.display.quit], [pygame.display.quit, pygame.quit]])
+@pytest.mark.parametrize(
+    "quits", [[pygame.display], [pygame], [pygame.display, pygame]], ids=["display", "all", "both"]
+)
 @pytest.mark.parametrize("another_opens", [False, True])
 def test_our_window_comes_back_after_another_is_closed(quits, another_opens):
     env, closed = (gymnasium.make("FlapPyBird-v0", render_mode="human") for _ in range(2))
     env.reset(seed=0)
     closed.reset(seed=0)
-    for quit_pygame in quits:
-        quit_pygame()
+    for module in quits:
+        module.quit()
     if another_opens:
         pygame.display.set_mode((8, 8))
     env.step(0)
