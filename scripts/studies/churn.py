@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import itertools
+import time
 from typing import Any
 
 import gymnasium
@@ -14,6 +15,7 @@ from pentathlon.scripts.plots import band, panels
 from pentathlon.scripts.studies import peers
 from pentathlon.scripts.studies.entrants import Maker, StagedTotals, online_totals
 from pentathlon.scripts.studies.runner import Cell, Row
+from pentathlon.trainers import Totals
 from pentathlon.trainers.catalogue import trainer_class
 from pentathlon.trainers.contextual.oracles import ORACLES
 from pentathlon.trainers.estimates import estimate, paired_ratio
@@ -30,15 +32,15 @@ CAPTIONS = {
 SEEDS = {"telco": 400, "digits": 20, "synthetic": 10}
 STEPS = {"telco": 8000, "digits": 3000, "synthetic": 100_000}
 STAGES, TUNING_SEEDS = 10, 10_000
-DEFAULT = "LinUCB (the default)"
+DEFAULT, STEPPED = "LinUCB (the default)", "linucb-stepped"
 PEERS = {"vowpalwabbit": peers.VowpalWabbit, "mabwiser": peers.MABWiserLinUCB}
 WABBIT_FLAGS = [
-    f"{explorer} {rate}"
-    for explorer in ("--epsilon 0.02", "--first 200", "--bag 5")
-    for rate in ("-l 0.02", "-l 0.05", "-l 0.1")
+    *(f"--first {steps} -l {rate}" for steps in (0, 10, 200) for rate in (0.03, 0.1, 0.3)),
+    *(f"{explorer} -l 0.1" for explorer in ("--epsilon 0.02", "--bag 3", "--cover 2 --nounif")),
 ]
-BEST_WABBIT = {"flags": "--bag 5 -l 0.1"}
-BEST_MABWISER = {"alpha": 0.1, "l2_lambda": 10}
+MABWISER_GRID = list(itertools.product((0.05, 0.2, 0.6), (3, 10, 30)))
+BEST_WABBIT = {"flags": "--first 0 -l 0.1"}
+BEST_MABWISER = {"alpha": 0.2, "l2_lambda": 10}
 
 
 @functools.cache
@@ -50,10 +52,28 @@ def _env(data: str) -> Any:
     return gymnasium.make("TableBandit-v0", data=load_digits(as_frame=True).frame, target="target")
 
 
+def _stepped_from_python(env: Any, seed: int, steps: int, algo: str, settings: Row) -> float:
+    """The total reward. Behind a wrapper, our trainer pays for Python's `step` and `reset` just as a peer does."""
+    if algo in PEERS:
+        return peers.total_reward(PEERS[algo](env, seed, **settings), env, seed, steps)
+    totals = Totals()
+    trainer_class("linucb")(gymnasium.Wrapper(env), seed=seed, **settings).learn(steps, totals)
+    return totals.sums["return"]
+
+
+@functools.cache
+def _warm_up(data: str, algo: str, **settings: Any) -> None:
+    """So that no run's time goes on importing or compiling."""
+    _stepped_from_python(_env(data), 0, 100, algo, settings)
+
+
 def run(seed: int, data: str, steps: int, algo: str, settings: Row) -> Row:
     env = _env(data)
-    if algo in PEERS:
-        return {"reward": peers.total_reward(PEERS[algo](env, seed, **settings), env, seed, steps) / steps}
+    if algo in PEERS or algo == STEPPED:
+        _warm_up(data, algo, **settings)
+        began = time.process_time()
+        reward = _stepped_from_python(env, seed, steps, algo, settings) / steps
+        return {"reward": reward} | ({"seconds": time.process_time() - began} if data == "telco" else {})
     staged = StagedTotals(steps // STAGES)
     trainer_class(algo)(env, seed=seed, **settings).learn(steps, staged)
     return _row(data, steps, staged.totals)
@@ -71,21 +91,31 @@ def _row(data: str, steps: int, totals: list[tuple[float, float]]) -> Row:
 
 def _plans() -> list[tuple[str, str, str, str, Row, int]]:
     """(part, data, name, algorithm, settings, seeds)"""
-    identity = {"link": "identity", "ridge": 30, "exploration": 0.7}
+    online = {"preset": "online"}
+    identity = online | {"link": "identity", "ridge": 30, "exploration": 0.7}
     ours = [
         (DEFAULT, "linucb", {}),
         ("LinUCB, identity link", "linucb", identity),
-        ("LinearThompson", "linear-thompson", {}),
+        ("LinearThompson", "linear-thompson", online),
     ]
-    recipe: tuple[str, str, Row] = ("ContextualBandit (the original's recipe)", "contextual", {})
-    plans: list[Any] = [("telco", "telco", *agent, SEEDS["telco"]) for agent in (*ours, recipe)]
+    bandits = [
+        ("ContextualBandit", "contextual", {}),
+        ("ContextualBandit (the original's recipe)", "contextual", {"preset": "original"}),
+    ]
+    stepped = ("LinUCB (the default), stepped from Python", STEPPED, online)
+    plans: list[Any] = [("telco", "telco", *agent, SEEDS["telco"]) for agent in (*ours, *bandits, stepped)]
     plans += [("telco", "telco", f"Vowpal Wabbit {BEST_WABBIT['flags']}", "vowpalwabbit", BEST_WABBIT, SEEDS["telco"])]
     plans += [
         ("digits", "digits", *agent, SEEDS["digits"])
-        for agent in (*ours, ("MABWiser's LinUCB", "mabwiser", BEST_MABWISER))
+        for agent in (
+            ours[0],
+            ('LinUCB, preset "online"', "linucb", online),
+            *ours[1:],
+            ("MABWiser's LinUCB", "mabwiser", BEST_MABWISER),
+        )
     ]
     plans += [
-        ("synthetic", "synthetic", *agent, SEEDS["synthetic"]) for agent in (*ours, recipe, ("random", "random", {}))
+        ("synthetic", "synthetic", *agent, SEEDS["synthetic"]) for agent in (*ours, *bandits, ("random", "random", {}))
     ]
     for parts in itertools.product(ORACLES, ("epsilon_greedy", "adaptive_greedy"), ("batch", "sample")):
         plans.append(
@@ -99,9 +129,9 @@ def _plans() -> list[tuple[str, str, str, str, Row, int]]:
             )
         )
     plans += [
-        ("tuning", "telco", f"Vowpal Wabbit {flags}", "vowpalwabbit", {"flags": flags}, 4) for flags in WABBIT_FLAGS
+        ("tuning", "telco", f"Vowpal Wabbit {flags}", "vowpalwabbit", {"flags": flags}, 10) for flags in WABBIT_FLAGS
     ]
-    for alpha, ridge in itertools.product((0.1, 0.3, 0.6), (10, 30, 100)):
+    for alpha, ridge in MABWISER_GRID:
         name = f"MABWiser's LinUCB, alpha {alpha}, lambda {ridge}"
         plans.append(("tuning", "digits", name, "mabwiser", {"alpha": alpha, "l2_lambda": ridge}, 2))
     return plans
@@ -140,8 +170,14 @@ def _rewards_table(results: pd.DataFrame) -> pd.DataFrame:
         row = {"Agent": name, "Seeds": rewards[name].count(), "Mean reward": f"{estimate(rewards[name].dropna()):.4f}"}
         if DEFAULT in rewards and name != DEFAULT:
             row["The default's lead, paired"] = f"{estimate((rewards[DEFAULT] - rewards[name]).dropna()):.4f}"
+        if "seconds" in results and len(seconds := results.loc[results["agent"] == name, "seconds"].dropna()):
+            row["Seconds a run, stepped from Python"] = f"{estimate(seconds):.3f}"
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def _tuning_table(results: pd.DataFrame) -> pd.DataFrame:
+    return _rewards_table(results.drop(columns="seconds", errors="ignore"))
 
 
 def _parts_table(results: pd.DataFrame) -> pd.DataFrame:
@@ -165,7 +201,7 @@ def _regret_table(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    makers = {"parts": _parts_table, "synthetic": _regret_table}
+    makers = {"parts": _parts_table, "synthetic": _regret_table, "tuning": _tuning_table}
     return {
         str(part): makers.get(str(part), _rewards_table)(runs) for part, runs in results.groupby("part", sort=False)
     }
