@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from pentathlon.scripts.studies import bandit, churn, hide_and_seek, load_balancing
+from pentathlon.scripts.studies import bandit, hide_and_seek, load_balancing
 from pentathlon.scripts.studies.speed.tabulation import per_second
 
 
@@ -43,14 +43,21 @@ def _regret(results: pd.DataFrame) -> str:
 
 
 def _churn(results: pd.DataFrame) -> str:
-    raise KeyError
+    """From the one experiment in which Python steps both sides. Only its runs are timed."""
+    timed = _rows(results, part="telco").dropna(subset="seconds")
+    timed = timed.assign(is_peer=timed["agent"].str.startswith("Vowpal Wabbit"))
+    ours, theirs = (_rows(timed, is_peer=side)[["reward", "seconds"]].mean() for side in (False, True))
+    rewards = f"LinUCB earns {ours['reward']:.3f} a customer, and a tuned Vowpal Wabbit {theirs['reward']:.3f}"
+    return (
+        f"{rewards}; with both stepped from Python, LinUCB runs at {theirs['seconds'] / ours['seconds']:.1f}× its speed"
+    )
 
 
 def _seconds_to_goal(runs: pd.DataFrame) -> str:
     metric, goal, _ = hide_and_seek.GOALS["random"]
     seconds = [hide_and_seek.first_reaching(goal, *run) for run in zip(runs["seconds"], runs[metric], strict=True)]
     if missed := np.isnan(seconds).sum():
-        return f"never on {missed} of {len(runs)} seeds"
+        return f"not in {runs['seconds'].iloc[0][-1]:.0f} s on {missed} of {len(runs)} seeds"
     before_first_look = any(curve[0] >= goal for curve in runs[metric])
     return f"{'within' if before_first_look else 'in'} {np.mean(seconds):.1f} s"
 

@@ -3,11 +3,12 @@ import re
 import signal
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from pentathlon.files import locked
 from pentathlon.scripts.studies import STUDIES, speed, study
-from pentathlon.scripts.studies.headlines import LINES
+from pentathlon.scripts.studies.headlines import LINES, headlines
 from pentathlon.scripts.studies.publishing import (
     markdown,
     publish,
@@ -146,6 +147,29 @@ def test_the_readmes_headline_figures_come_from_the_stored_results():
     assert emptied != readme
     assert with_headlines(emptied, ROOT / "docs") == readme
     assert [title for title, _, _ in LINES if f"| {title} |" not in readme] == []
+
+
+def test_the_headlines_join_no_two_experiments_and_leave_out_no_rival():
+    def line(name, rows):
+        return headlines({name: pd.DataFrame(rows)})["Result"].item()
+
+    customers = [
+        {"part": "telco", "agent": "LinUCB, compiled", "reward": 0.9},
+        {"part": "telco", "agent": "LinUCB, stepped from Python", "reward": 0.2, "seconds": 2},
+        {"part": "telco", "agent": "Vowpal Wabbit -l 0.1", "reward": 0.1, "seconds": 7},
+        {"part": "tuning", "agent": "Vowpal Wabbit -l 9", "reward": 0.0, "seconds": 99},
+    ]
+    assert re.findall(r"\d[\d.]+", line("churn", customers)) == ["0.200", "0.100", "3.5"]
+    curves = {"DRQN": [70, 90], "PPO": [85, 90], "RecurrentPPO": [0, 70]}
+    race = {"part": "race", "opponent": "random", "seconds": [2, 4]}
+    seekers = line("hide-and-seek", [race | {"algorithm": name, "return": curve} for name, curve in curves.items()])
+    assert seekers.endswith("DRQN in 3.0 s, PPO within 2.0 s, RecurrentPPO not in 4 s on 1 of 1 seeds")
+    grid = {"part": "learning", "method": "novel", "pattern": "border"}
+    grids = [
+        grid | {"agents": 100, "areas": [1, 10, 0, 0, 6, 10]},
+        grid | {"agents": 324, "areas": [4, 10, 0, 0, 7, 10]},
+    ]
+    assert re.findall(r"\d[\d.]+", line("load-balancing", grids)) == ["0.60", "0.70", "0.10", "0.40"]
 
 
 def test_a_speed_is_compared_only_with_that_of_the_same_job():
