@@ -38,6 +38,7 @@ class _Referee:
         super().__init__(env)  # type: ignore[call-arg]
         self._seed: int | None = derive(seed, "environment", 0)
         self._budget, self._watch, self.steps = budget, watch, 0
+        self.reward_range = getattr(env, "reward_range", None)  # Says that this `step` leaves the rewards alone.
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         seed, self._seed = self._seed, None
