@@ -66,7 +66,8 @@ def _validate(model: Any, seed: int, cap: int) -> Row:
 def recipe(seed: int, preset: str, settings: Row, steps: int, episodes: int, cap: int) -> Row:
     """The replay presets go on from a table that `plain` has trained, for as many steps again or for `episodes`."""
     replays, scores = preset.startswith("replay"), Scores()
-    model = QLearning(BIRD, seed=seed, preset="plain" if replays else preset, **settings)
+    first = {name: value for name, value in settings.items() if name in FINER or not replays}
+    model = QLearning(BIRD, seed=seed, preset="plain" if replays else preset, **first)
     model.learn(steps, scores)
     if replays:
         with tempfile.TemporaryDirectory() as folder:
