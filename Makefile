@@ -1,4 +1,4 @@
-# Each target makes the virtual environment that it needs. It takes only Python 3.11 or later.
+# Each target makes the virtual environment that it needs. It takes only Python 3.11 to 3.14.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin

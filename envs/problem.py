@@ -57,7 +57,7 @@ class Problem:
     info: Mapping[str, str] = {}
     """Each key of the `info` dictionary, with the field of the state that it reports."""
     one_step = False
-    """Every step ends an episode. Batches then reset in the same step, and a reset reports no `info`."""
+    """Every step ends an episode. Batches then reset in the same step."""
     needs_reset = True
     """Whether a step after the end of an episode is an error."""
     reward_range: tuple[float, float] | None = None

@@ -154,6 +154,7 @@ def watch(
         list[str] | None, Option(help="Flappy Bird: one game that starts with these gap tops, as in 80,221")
     ] = None,
     seed: Seed = 0,
+    deterministic: Deterministic = None,
 ) -> None:
     """Watch a model play."""
     from pentathlon.scripts import watching
@@ -163,7 +164,8 @@ def watch(
         require_new(gif, "--gif")
     start = {"gaps": [literal(top) for top in ",".join(gaps).split(",")]} if gaps else None
     opened, steps = open_subject(subject, context.args), steps or (300 if gif and not gaps else 3000)
-    if watching.write_gif(opened, gif, seed, steps, start) if gif else watching.show(opened, seed, steps, start):
+    how = seed, steps, start, deterministic
+    if watching.write_gif(opened, gif, *how) if gif else watching.show(opened, *how):
         print(f"Stopped at the cap of {steps:,} steps: raise --steps for more")
     if gif:
         print(f"The animation is in {gif}")

@@ -10,7 +10,8 @@ from pentathlon.registry import GAMES, PROBLEMS, is_registered, resolve_id
 from pentathlon.scripts.defaults import defaults_for
 from pentathlon.scripts.flags import config_of, split_flags
 from pentathlon.scripts.runs import read_settings
-from pentathlon.trainers import Trainer, load, pretrained
+from pentathlon.scripts.tables import unseen
+from pentathlon.trainers import load, pretrained
 from pentathlon.trainers.catalogue import SHIPPED, trainer_class
 from pentathlon.trainers.checkpoint import zip_path
 from pentathlon.trainers.evaluation import evaluation_options
@@ -40,9 +41,10 @@ def open_subject(name: str, flags: Sequence[str] = ()) -> Subject:
     else:
         raise FileNotFoundError(f"{name} is not a run folder, a checkpoint or an id (see pentathlon list)")
     changes = split_flags(flags, config_of(env_id))[0]
-    if "data" in changes and isinstance(model, Trainer) and model.task.encoding_option():
-        options = {"split": "all"}  # Every row of another file is held out.
-    return Subject(model, env_id, evaluation_options(model, env_id, options | changes))
+    options = evaluation_options(model, env_id, options | changes)
+    if "data" in changes and "split" not in changes and options.get("encoding"):
+        options = unseen(model, env_id, options)
+    return Subject(model, env_id, options)
 
 
 def _our_id(name: str) -> str | None:

@@ -17,41 +17,59 @@ from pentathlon.scripts.subjects import Subject
 from pentathlon.streams import derive
 from pentathlon.trainers.evaluation import Player
 from pentathlon.trainers.rollout import rollout_for
-from pentathlon.trainers.task import Task
+from pentathlon.trainers.task import Task, make_env
 
 MAX_GIF_STEPS = 3000
+_FRAMES_A_SECOND = 10
+"""For an environment that states no rate of its own."""
+
+
+def _make_env(subject: Subject, mode: str) -> Any:
+    """A batch of one in next-step mode, which shows an episode's end before the reset; or someone else's game."""
+    if subject.env_id in PROBLEMS | GAMES:
+        return make_batch(subject.env_id, render_mode=mode, autoreset_mode="NextStep", **subject.options)
+    if subject.env_id in gymnasium.registry:
+        return gymnasium.make_vec(subject.env_id, 1, "sync", render_mode=mode, **subject.options)
+    return make_env(subject.env_id, render_mode=mode, **subject.options)
 
 
 def _frames(
-    subject: Subject, mode: str, seed: int, steps: int, start: dict[str, Any] | None
+    subject: Subject, mode: str, seed: int, steps: int, start: dict[str, Any] | None, deterministic: bool | None
 ) -> Iterator[tuple[Any, float]]:
-    """Each frame with its seconds. A batch of one in next-step mode shows an episode's end before the reset."""
-    env: Any
-    if subject.env_id in PROBLEMS | GAMES:
-        env = make_batch(subject.env_id, render_mode=mode, autoreset_mode="NextStep", **subject.options)
-    else:
-        env = gymnasium.make_vec(subject.env_id, 1, "sync", render_mode=mode, **subject.options)
-    with contextlib.closing(env):
+    """Each frame with its seconds."""
+    with contextlib.closing(_make_env(subject, mode)) as env:
         task = Task.of(env)
-        rollout, player = rollout_for(task), Player(subject.model, task, None)
-        rollout.start(derive(seed, "evaluation"), start)
-        problem = task.native.problem if task.native is not None else None
-        for step in range(steps + 1):
-            lingers = rollout.ended[0] and not (problem and problem.one_step)
-            yield env.render()[0] if mode == "rgb_array" else None, 1 if lingers else 1 / env.metadata["render_fps"]
-            if step == steps or (start and rollout.ended[0]):
-                return
-            for _ in range(2 if rollout.ended[0] and problem and not problem.needs_reset else 1):  # Nothing to show.
-                player.act(rollout)
-                rollout.step()
+        player = Player(subject.model, task, deterministic)
+        rollout, problem = rollout_for(task), task.native.problem if task.native is not None else None
+        rollout.start(seed := derive(seed, "evaluation"), start)
+        with player.seeded(seed):
+            for step in range(steps + 1):
+                lingers = rollout.ended[0] and not (problem and problem.one_step)
+                frame = env.render() if mode == "rgb_array" else None
+                seconds = 1 if lingers else 1 / env.metadata.get("render_fps", _FRAMES_A_SECOND)
+                yield frame[0] if isinstance(frame, tuple | list) else frame, seconds
+                if step == steps or (start and rollout.ended[0]):
+                    return
+                for _ in range(2 if rollout.ended[0] and problem and not problem.needs_reset else 1):  # No new frame.
+                    player.act(rollout)
+                    rollout.step()
 
 
-def write_gif(subject: Subject, path: Path, seed: int, steps: int, start: dict[str, Any] | None = None) -> bool:
+def write_gif(
+    subject: Subject,
+    path: Path,
+    seed: int,
+    steps: int,
+    start: dict[str, Any] | None = None,
+    deterministic: bool | None = None,
+) -> bool:
     """Returns whether the cap on steps was reached."""
     if steps > MAX_GIF_STEPS:
         raise ValueError(f"a GIF holds at most {MAX_GIF_STEPS:,} steps, not {steps:,}")
     pictures, durations = [], []
-    for frame, seconds in _frames(subject, "rgb_array", seed, steps, start):
+    for frame, seconds in _frames(subject, "rgb_array", seed, steps, start, deterministic):
+        if frame is None:
+            raise ValueError(f"{subject.env_id} draws no pictures")
         pictures.append(_indexed(frame))
         durations.append(max(20, round(1000 * seconds)))
     with replacing(path) as file:
@@ -69,12 +87,14 @@ def _indexed(frame: Array) -> Image.Image:
     return Image.fromarray(frame).quantize(255, Image.Quantize.MAXCOVERAGE)
 
 
-def show(subject: Subject, seed: int, steps: int, start: dict[str, Any] | None = None) -> bool:
+def show(
+    subject: Subject, seed: int, steps: int, start: dict[str, Any] | None = None, deterministic: bool | None = None
+) -> bool:
     """Returns whether the cap on steps was reached."""
     import pygame
 
     shown = 0
-    for _, seconds in _frames(subject, "human", seed, steps, start):
+    for _, seconds in _frames(subject, "human", seed, steps, start, deterministic):
         shown += 1
         if any(map(asks_to_quit, pygame.event.get())):
             return False

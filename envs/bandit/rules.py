@@ -26,6 +26,7 @@ class Machines(NamedTuple):
 @kernel
 def reset(elf: Record, machines: Machines) -> None:
     """The machines have no memory, and the elf's tally, which is only drawn, runs on."""
+    elf.regret = 0.0
 
 
 @kernel

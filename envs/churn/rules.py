@@ -43,7 +43,7 @@ def reset(customer: Record, table: Table) -> None:
     spot = uniform(customer) * len(table.cases)
     slot = int(spot)
     case = table.cases[slot + (spot - slot >= table.cases[slot].share) * (table.cases[slot].alias - slot)]
-    customer.row, customer.label = case.row, case.label
+    customer.row, customer.label, customer.regret = case.row, case.label, 0.0
 
 
 @kernel

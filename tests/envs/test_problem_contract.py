@@ -61,6 +61,7 @@ def test_info_has_the_same_keys_and_types_at_a_reset_as_at_a_step(env_id):
     together = [batch.reset(seed=0), *map(batch.step, draws(batch.action_space, 50))]
     for returned in (alone, together):
         assert len({tuple((key, np.asarray(value).dtype) for key, value in one[-1].items()) for one in returned}) == 1
+    assert env.reset()[1].get("regret", 0) == 0
 
 
 def test_bad_actions_are_refused_before_anything_changes(env_id):
