@@ -54,7 +54,8 @@ def confusion_table(model: Any, env_id: str, options: dict[str, Any]) -> tuple[p
     actions = model.predict(problem.features, deterministic=True)[0]
     counts = problem.confusion(actions).round().astype(int)
     table = pd.DataFrame(counts, pd.Index(problem.classes, name="true class"), problem.actions)
-    return table, estimate(*problem.rewards_by_row(actions), within=problem.reward_range)
+    totals, rows = problem.rewards_by_row(actions)
+    return table, estimate(totals, rows, within=problem.reward_range)
 
 
 def describe(table: pd.DataFrame, reward: Estimate, split: str) -> str:
