@@ -211,8 +211,9 @@ def test_the_unit_of_the_rewards_changes_nothing_on_cartpole(factor):
 
 def test_an_early_outlier_does_not_set_the_scale_for_good():
     rewards = iter([1e4] + [0.5] * 999)
-    env = gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda _: next(rewards))
-    assert DRQN("MlpPolicy", env, seed=0).learn(100).learners[""].reward_scaler.scale == 4
+    env = gymnasium.wrappers.TransformReward(Recall(), lambda _: next(rewards))
+    model = DRQN("MlpPolicy", env, seed=0, gamma=0.5).learn(100)
+    assert model.learners[""].reward_scaler.scale == 2 / (0.5 + 0.25 + 0.125 + 0.0625)
 
 
 def test_values_and_stored_rewards_keep_their_meaning_when_a_larger_reward_appears():
@@ -228,7 +229,7 @@ def test_values_and_stored_rewards_keep_their_meaning_when_a_larger_reward_appea
 
     before = in_the_environments_unit()
     model.learn(1, reset_num_timesteps=False)
-    assert learner.reward_scaler.scale == 2 / 50
+    assert learner.reward_scaler.scale == 2 / (0.99 + 50)
     assert_allclose(in_the_environments_unit(), before, rtol=1e-4)
 
 
@@ -252,7 +253,9 @@ def test_the_softmax_heeds_values_however_small_they_are():
     with torch.no_grad():
         model.learners[""].policy.network.values.weight[:] = 0
         model.learners[""].policy.network.values.bias[:] = 1e-5 * torch.eye(8)[3]
-    assert (model.predict(np.zeros((1000, 37, 2)))[0] == 3).mean() > 0.95
+    assert (model.predict(np.zeros((1000, 37, 2)))[0] == 3).mean() == pytest.approx(
+        1 / (1 + 7 * np.exp(-1 / 0.4)), abs=0.05
+    )
 
 
 @pytest.mark.parametrize("algo", ["ppo", "recurrent-ppo"])

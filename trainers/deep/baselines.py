@@ -47,7 +47,7 @@ class PPOSettings(Options):
     gamma: float = option(0.99, "Discount", 0, 1)
     gae_lambda: float = option(0.95, "Trades the advantages' bias for variance", 0, 1)
     ent_coef: float = option(0.01, "Weight of the entropy bonus", 0, 10**6)
-    reward_scale: float | None = option(None, "Multiplies every reward; None makes the largest recent one 2", 0, 1e12)
+    reward_scale: float | None = option(None, "Multiplies every reward; None scales returns to about 2", 0, 1e12)
     width: int = option(64, "Of each dense layer, and of the LSTM", 1, 8192)
     layers: int = option(2, "Dense layers of the policy, and of the critic", 1, 16)
     torch_threads: int = option(1, "PyTorch's threads; more help only large networks, on idle cores", 1, 1024)
@@ -56,7 +56,7 @@ class PPOSettings(Options):
 class _Reporting(VecEnvWrapper):
     """Scales the rewards, and tells our log of each finished episode."""
 
-    def __init__(self, venv: VecEnv, rollout: Rollout, scale: Callable[[Array], Array]) -> None:
+    def __init__(self, venv: VecEnv, rollout: Rollout, scale: Callable[[Array, Array], Array]) -> None:
         super().__init__(venv)
         self._rollout, self._scale = rollout, scale
 
@@ -73,7 +73,7 @@ class _Reporting(VecEnvWrapper):
             for name, value in {**figures, "return": returns[row], "length": infos[row]["episode"]["l"]}.items():
                 self._rollout.record(name, value)
         returns[dones] = 0
-        return observations, self._scale(rewards), dones, infos
+        return observations, self._scale(rewards, dones), dones, infos
 
 
 class PPO(Trainer[PPOSettings]):
@@ -104,7 +104,7 @@ class PPO(Trainer[PPOSettings]):
         if not isinstance(env, ProblemVectorEnv) or env.autoreset_mode.value != "Disabled":
             raise ValueError(f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else")
         passed_on = ("n_steps", "n_epochs", "gamma", "gae_lambda", "ent_coef")
-        self.reward_scaler = RewardScaler(settings.reward_scale)
+        self.reward_scaler = RewardScaler(settings.reward_scale, settings.gamma, env.num_envs)
         with explaining_memory_errors(settings):
             self.sb3 = self.algorithm(
                 self.policy_name,
@@ -122,8 +122,8 @@ class PPO(Trainer[PPOSettings]):
         settings = self.settings
         return settings.learning_rate / (1 + self.steps_trained / (settings.learning_rate_half_life or np.inf))
 
-    def _scaled(self, rewards: Array) -> Array:
-        if (factor := self.reward_scaler.observe(rewards, rewards != 0)) != 1:
+    def _scaled(self, rewards: Array, dones: Array) -> Array:
+        if (factor := self.reward_scaler.observe(rewards, np.ones_like(dones), dones)) != 1:
             self.sb3.rollout_buffer.rewards *= factor
             if self.steps_trained:  # An untrained critic's values have no unit.
                 self.sb3.rollout_buffer.values *= factor
@@ -136,6 +136,7 @@ class PPO(Trainer[PPOSettings]):
 
     def _abandon_episodes(self) -> None:
         self.sb3.set_env(self.sb3.env, force_reset=True)
+        self.reward_scaler.abandon_episodes()
 
     def _train(self, steps: int, episodes: int) -> int:
         rollout_steps = self.settings.n_steps * self.task.copies

@@ -65,7 +65,7 @@ class Learner:
         self.replay = SequenceReplay(self.settings, players, policy.size, self.online.state_size)
         self.states = policy.new_states(players)
         self.stream = new_stream(derive(seed, "agent", 1))
-        self.reward_scaler = RewardScaler(self.settings.reward_scale)
+        self.reward_scaler = RewardScaler(self.settings.reward_scale, self.settings.gamma, players)
         self.loss = 0.0
 
     def act(self, observations: Array, epsilon: float) -> Array:
@@ -79,7 +79,7 @@ class Learner:
         over = moves.terminated | moves.truncated
         reached = self.policy.inputs(moves.reached, self.states) if over.any() else self._inputs
         valid = moves.valid & learns
-        if (factor := self.reward_scaler.observe(moves.rewards, valid)) != 1:
+        if (factor := self.reward_scaler.observe(moves.rewards, valid, over)) != 1:
             self._rescale(factor)
         rewards = moves.rewards * self.reward_scaler.scale
         stored = moves._replace(before=self._inputs, rewards=rewards, reached=reached, valid=valid)
@@ -95,6 +95,7 @@ class Learner:
     def abandon_episodes(self) -> None:
         self.states[:] = 0
         self.replay.abandon_episodes()
+        self.reward_scaler.abandon_episodes()
 
     def tick(self, before: int, after: int) -> None:
         """Do the updates and target copies that fall due as the clock goes from `before` to `after`."""

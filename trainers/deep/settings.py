@@ -24,7 +24,7 @@ class DRQNSettings(Options):
     gamma: float = option(0.99, "Discount", 0, 1)
     n_steps: int = option(3, "Rewards summed before bootstrapping", 1, 1024)
     double_q: bool = option(True, "Choose the next action by the online network, and value it by the target")
-    reward_scale: float | None = option(None, "Multiplies every reward; None makes the largest recent one 2", 0, 1e12)
+    reward_scale: float | None = option(None, "Multiplies every reward; None scales returns to about 2", 0, 1e12)
     learning_rate: float = option(1e-3, "Adam's step size", 0, 1000)
     learning_rate_half_life: int | None = option(None, "Ticks t at which rate / (1 + ticks / t) is half", 1)
     averaging: float = option(0.0, "`predict` averages the weights over about this share of the updates so far", 0, 1)

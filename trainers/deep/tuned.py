@@ -15,7 +15,7 @@ _SEEKER = _RADAR_Q | {
     "epsilon_span": 10_000,
     "epsilon_end": 0.005,
     "temperature": 0.018,
-    "temperature_cap": 0.15,
+    "temperature_cap": 0.4,
     "prioritized": True,
 }
 _SELF_PLAY = _RADAR_Q | {
