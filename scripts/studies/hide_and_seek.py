@@ -26,7 +26,7 @@ CAPTIONS = {
 }
 ENTRANT_MARKS = [10_000, 20_000, 35_000, 50_000, 75_000, 100_000, 150_000, 250_000, 500_000]
 ALGORITHMS = {"drqn": "DRQN", "ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
-MARKS = [1.5, 2.5, 4, 6, 9, 13, 20, 30, 45, 70, 110, 180]
+MARKS = [1, 1.5, 2.5, 4, 6, 9, 13, 20, 30, 45]
 GOALS = {"random": ("return", 80, "a return of 80"), "scripted": ("caught", 0.99, "99% caught")}
 """What is raced for against each hider. Trailing the script pays more than catching it, so there it is no return."""
 SPARSE = {"rewards": "sparse"}
@@ -34,7 +34,7 @@ TEAMS = {"size": 21, "n_walls": 55, "n_seekers": 2, "n_hiders": 2}
 
 
 def cells(quick: bool) -> list[Cell]:
-    seeds, marks, boards = (range(2), [0.5, 1], 20) if quick else (range(5), MARKS, 2000)
+    seeds, marks, boards = (range(2), [0.5, 1], 20) if quick else (range(5), MARKS, 1000)
     duel, teams = (20_000, 20_000) if quick else (3_000_000, 600_000)
     races = [
         Cell(
@@ -49,13 +49,13 @@ def cells(quick: bool) -> list[Cell]:
     return [
         Cell({"part": "original"}, runs.original, [0], {"episodes": 2 if quick else 3000}),
         Cell({"part": "self-play"}, runs.cross_play, seeds[:3], {"steps": duel, "boards": boards, "options": SPARSE}),
-        Cell({"part": "teams"}, runs.cross_play, [0], {"steps": teams, "boards": boards // 8, "options": TEAMS}),
+        Cell({"part": "teams"}, runs.cross_play, [0], {"steps": teams, "boards": boards // 4, "options": TEAMS}),
         *races,
     ]
 
 
 def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
-    seeds, marks, boards = (range(2), [200, 400], 20) if quick else (range(5), ENTRANT_MARKS, 2000)
+    seeds, marks, boards = (range(2), [200, 400], 20) if quick else (range(5), ENTRANT_MARKS, 1000)
     return [
         Cell(
             {"part": "race", "opponent": opponent, "algorithm": name},
@@ -83,7 +83,7 @@ def _race_table(results: pd.DataFrame, hider: str) -> pd.DataFrame:
             reached = np.array([first_reaching(goal, *run) for run in zip(group[axis], group[raced], strict=True)])
             missed = int(np.isnan(reached).sum())
             row[f"{title} to {in_words}"] = (
-                f"{missed} of {len(group)} never" if missed else str(estimate(reached / unit))
+                f"{missed} of {len(group)} did not" if missed else str(estimate(reached / unit))
             )
         final = {
             figure: np.array([curve[-1] for curve in group[figure]])

@@ -30,7 +30,7 @@ def race(seed: int, algo: str, opponent: str, marks: list[float], episodes: int)
     curve: dict[str, list[float]] = {}
     for mark in marks:
         timed.until(mark)
-        result = evaluate(model, SEEKER, episodes, seed=seed, env_kwargs=model.task.recipe["options"])
+        result = evaluate(model, SEEKER, episodes, seed=seed)
         _extend(curve, timed.seconds, model.steps_trained, result)
     return {"marks": marks, **curve}
 
