@@ -48,7 +48,7 @@ def scale_outputs(layer: torch.nn.Linear, factor: float) -> None:
     """Keep what a network has learned when the scale of its rewards changes (van Hasselt et al., 2016)."""
     with torch.no_grad():
         for parameter in layer.parameters():
-            parameter *= factor
+            parameter.mul_(factor)
 
 
 class Learner:

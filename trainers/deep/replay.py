@@ -159,7 +159,7 @@ def _reprioritize(rings: Rings, items: Array, priorities: Array) -> None:
 def _plant(tree: Array, priorities: Array, slots: int) -> None:
     for player, slot in np.ndindex(priorities.shape):
         if priorities[player, slot] > 0:
-            set_priority(tree, player * slots + slot, priorities[player, slot])
+            set_priority(tree, player * slots + slot, float(priorities[player, slot]))
 
 
 def _untouched_zeros(*shape: int) -> Array:
@@ -241,7 +241,7 @@ class SequenceReplay:
         part = {name: fitted(name, saved, own) for name, own in _filled_part(rings).items()}
         _require_within(TERMINAL, n_actions - 1, actions=part["actions"])
         _require_within(0, _OLDEST, ages=part["ages"], next_ages=rings.next_ages)
-        _require_within(1, np.finfo(np.float32).max, highest=rings.highest)
+        _require_within(1, float(np.finfo(np.float32).max), highest=rings.highest)
         priorities = part.pop("priorities")
         _require_within(0, rings.highest * (part["actions"] >= 0), priorities=priorities)
         _plant(rings.tree, priorities, slots)
