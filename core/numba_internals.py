@@ -1,6 +1,8 @@
 """Every private name of Numba's that we use. With a Numba that lacks them, kernels compile without our cache."""
 
 import contextlib
+import enum
+import io
 import pickle
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -9,11 +11,11 @@ try:
     from numba.core.caching import NullCache
     from numba.core.compiler import CompileResult
     from numba.core.runtime.nrt import rtsys
-    from numba.core.serialize import dumps
+    from numba.core.serialize import NumbaPickler
 
     _CAN_CACHE = hasattr(CompileResult, "_rebuild") and hasattr(CompileResult, "_reduce")
 except ImportError:
-    NullCache, _CAN_CACHE = object, False  # type: ignore[assignment, misc]
+    NullCache, NumbaPickler, _CAN_CACHE = object, object, False  # type: ignore[assignment, misc]
 
 try:
     from numba.core.options import DefaultOptions
@@ -64,12 +66,19 @@ class _Cache(NullCache):
         with contextlib.suppress(Exception):
             if (payload := self._entry(sig, target_context.codegen()).read()) is not None:
                 rtsys.initialize(target_context)  # Numba's own cache loads the whole compiler here, for 0.3 s.
-                loaded = CompileResult._rebuild(target_context, *pickle.loads(payload))
-                # A class from the main script comes back as a copy, which no argument would ever match.
-                return loaded._replace(signature=loaded.signature.replace(args=tuple(sig)))
+                return CompileResult._rebuild(target_context, *pickle.loads(payload))
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         with contextlib.suppress(Exception):
             if not cres.library.has_dynamic_globals:  # Or else the code holds an address in this process.
-                self._entry(sig, cres.codegen).write(dumps(cres._reduce()))
+                _Pickler(payload := io.BytesIO()).dump(cres._reduce())  # type: ignore[no-untyped-call]
+                self._entry(sig, cres.codegen).write(payload.getvalue())
+
+
+class _Pickler(NumbaPickler):
+    """Stores the arguments' classes by name. Numba would store a copy of one in a script, which matches no argument."""
+
+    def reducer_override(self, value: Any) -> Any:
+        by_name = isinstance(value, type) and issubclass(value, tuple | enum.Enum)
+        return NotImplemented if by_name else super().reducer_override(value)  # type: ignore[no-untyped-call]

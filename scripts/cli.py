@@ -120,7 +120,7 @@ def eval_(
     actions = "deterministic" if result.deterministic else "stochastic"
     print(f"{env_id}, {episodes:,} episodes, {actions} actions\n{result!r}")
     if options.get("encoding"):
-        print(tables.describe(*tables.confusion_table(model, env_id, options), options["split"]))
+        print(tables.describe(*tables.confusion_table(model, env_id, options), tables.is_held_out(model, options)))
     elif result.capped:
         print(f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones")
 

@@ -20,7 +20,7 @@ class Defaults(NamedTuple):
     """Of an animation in a report."""
 
 
-_TABLE = Defaults("linucb", 20_000, episodes=20_000, options={"split": "train"}, clip_steps=20)
+_TABLE = Defaults("linucb", 100_000, episodes=20_000, options={"split": "train"}, clip_steps=20)
 _DEFAULTS = {
     "CandyBandit-v0": Defaults("horizon-index", 2000, episodes=2000, clip_steps=30),
     "TelcoChurn-v0": _TABLE,

@@ -295,6 +295,7 @@ def _finish(model: Trainer[Any], folder: Path, report: Callable[[str], None]) ->
         return
     options = evaluation_options(model, recipe["id"], {})
     confusion, reward = tables.confusion_table(model, recipe["id"], options)
-    save_figure(tables.figure(log, confusion, options["split"]), folder / "learning.png")
+    held_out = tables.is_held_out(model, options)
+    save_figure(tables.figure(log, confusion, held_out), folder / "learning.png")
     tables.export(confusion.reset_index(allow_duplicates=True), folder / "confusion.csv")
-    report(tables.describe(confusion, reward, options["split"]))
+    report(tables.describe(confusion, reward, held_out))

@@ -36,7 +36,7 @@ SEARCH_SPACES: dict[str, dict[str, Any]] = {
     "thompson": {"posterior": ["auto", "gaussian"]},
     "horizon-index": {"exploration": LogRange(0.01, 3)},
     "contextual": {
-        "oracle": ["linear", "online", "tree", "neural"],
+        "oracle": ["linear", "online", "logistic", "tree", "neural"],
         "provider": ["batch", "sample"],
         "decay": LogRange(0.99, 1),
     },

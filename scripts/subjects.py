@@ -42,7 +42,7 @@ def open_subject(name: str, flags: Sequence[str] = ()) -> Subject:
         raise FileNotFoundError(f"{name} is not a run folder, a checkpoint or an id (see pentathlon list)")
     changes = split_flags(flags, config_of(env_id))[0]
     options = evaluation_options(model, env_id, options | changes)
-    if "data" in changes and "split" not in changes and options.get("encoding"):
+    if options.get("encoding") and changes.get("split", "data" in changes and "test") == "test":
         options = unseen(model, env_id, options)
     return Subject(model, env_id, options)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pentathlon.envs import make_batch
+from pentathlon.envs.churn.split import SERVED
 from pentathlon.exports import as_text
 from pentathlon.files import replacing
 from pentathlon.scripts.plots import panels, running_reward
@@ -15,7 +16,6 @@ from pentathlon.trainers.estimates import Estimate, estimate
 
 _MOST_LABELLED = 12
 _MOST_PRINTED = 20
-_HELD_OUT = ("test", "validation")
 
 
 def unseen(model: Any, env_id: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -58,9 +58,15 @@ def confusion_table(model: Any, env_id: str, options: dict[str, Any]) -> tuple[p
     return table, estimate(totals, rows, within=problem.reward_range)
 
 
-def describe(table: pd.DataFrame, reward: Estimate, split: str) -> str:
+def is_held_out(model: Any, options: dict[str, Any]) -> bool:
+    """Whether the `model` never trained on the rows that these `options` of its environment serve."""
+    trained = set(SERVED[model.task.recipe["options"]["split"]])
+    return options.get("trained_on") is not None or trained.isdisjoint(SERVED[options["split"]])
+
+
+def describe(table: pd.DataFrame, reward: Estimate, held_out: bool) -> str:
     rows, taken = table.to_numpy().sum(), table.sum()
-    which = "held-out rows" if split in _HELD_OUT else "rows"
+    which = "held-out rows" if held_out else "rows"
     summary = f"On the {rows:,} {which}, each counted once: mean reward {reward:.4g}"
     if max(table.shape) <= _MOST_PRINTED:
         title, counts = "Share of each action", table.to_string()
@@ -71,8 +77,8 @@ def describe(table: pd.DataFrame, reward: Estimate, split: str) -> str:
     return f"{summary}\n{title}: {shares}\n{counts}"
 
 
-def figure(log: pd.DataFrame, table: pd.DataFrame, split: str) -> Figure:
-    which = "held-out rows" if split in _HELD_OUT else "all rows"
+def figure(log: pd.DataFrame, table: pd.DataFrame, held_out: bool) -> Figure:
+    which = "held-out rows" if held_out else "all rows"
     made, (curve, shares, confusion) = panels(
         ["running average reward", f"share of each action, {which}", f"confusion, {which}"]
     )

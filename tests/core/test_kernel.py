@@ -77,6 +77,13 @@ def test_an_argument_whose_class_is_reordered_or_moved_is_compiled_anew(tmp_path
     assert run("there", "loss", "win") == "1.0 1.0 1"  # Loaded once, though Table belongs to the main script.
 
 
+def test_a_new_loop_can_call_a_cached_kernel_on_a_class_of_the_main_script(tmp_path):
+    script = PAYOFFS.format("win", "loss") + PAY
+    loop = "@kernel\ndef twice(table):\n    return 2 * pay(table)\nprint(twice(table))"
+    python(script, tmp_path, PENTATHLON_CACHE=str(tmp_path))
+    assert python(script + loop, tmp_path, PENTATHLON_CACHE=str(tmp_path)).split() == ["1.0", "1.0", "1", "2.0"]
+
+
 def test_a_file_with_damaged_machine_code_or_that_of_another_kernel_is_a_miss(run, tmp_path):
     run()
     files = sorted((tmp_path / "cache" / "kernels").glob("loop_*"))

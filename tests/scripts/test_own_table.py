@@ -71,6 +71,15 @@ def test_sorting_the_training_file_leaks_nothing(command):
     assert reported(command("eval run --episodes 10")) == (rows, reward)
 
 
+def test_rows_that_were_trained_on_are_never_called_held_out(command):
+    shutil.copy(CASES / "noise.csv", ".")
+    train = "train TableBandit-v0 --data noise.csv --target y --steps 100"
+    assert "held-out" not in command(f"{train} --split test --out on-test")
+    assert "held-out" in command(f"{train} --out run")
+    assert "held-out" not in command("eval run --episodes 10 --split validation")
+    assert reported(command("eval run --episodes 10 --data noise.csv")) == reported(command("eval run --episodes 10"))
+
+
 def judged(model, data):
     options = tables.unseen(model, "TableBandit-v0", model.task.recipe["options"] | {"data": data})
     return tables.confusion_table(model, "TableBandit-v0", options)[0].to_numpy().sum()
@@ -120,5 +129,5 @@ def test_the_interval_of_the_held_out_reward_covers_the_truth(rows, rare, reward
 
 def test_a_table_of_many_classes_is_reported_in_a_few_lines():
     names = [f"class {number}" for number in range(1000)]
-    text = tables.describe(pd.DataFrame(np.eye(1000, dtype=int), names, names), Estimate(1, 0.9, 1), "test")
+    text = tables.describe(pd.DataFrame(np.eye(1000, dtype=int), names, names), Estimate(1, 0.9, 1), True)
     assert len(text) < 1000

@@ -118,7 +118,7 @@ def test_and_so_it_is_from_a_foreign_batch(place, value, mode):
 
 def test_a_network_that_overflows_says_so_before_its_weights_are_spoilt():
     env = gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda _: 1e60)
-    model = DRQN("MlpPolicy", env, learning_starts=50, seed=0)
+    model = DRQN("MlpPolicy", env, learning_starts=50, reward_scale=1, seed=0)
     with pytest.raises(ValueError, match="reward_scale"):
         model.learn(200)
     assert_no_nan(model)

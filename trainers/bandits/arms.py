@@ -33,7 +33,7 @@ TOTALS = np.dtype(
     ],
     align=True,
 )
-IMAGINED_PULLS, TOP_PAYER_DELAY = 2, 64
+IMAGINED_PULLS, TOP_PAYER_DELAY = 2, 8
 _STEPS_THAT_KEEP_REWARDS = {
     wrapper.step
     for wrapper in (

@@ -112,6 +112,8 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         settings, agents = self.settings, len(self.task.agents)
         if self.task.is_made and getattr(getattr(self.task.env.unwrapped, "problem", None), "rules", None) is not RULES:
             raise ValueError("CoLearning trains only LoadBalancing-v0")
+        if not self.task.undo_rescaling():
+            raise ValueError(f"CoLearning reads the queues' own lengths, which {self.task.changed_by} changes")
         if self.task.copies != 1:
             raise ValueError("CoLearning trains one grid at a time")
         if agents * (N_STATES * ENTRY.itemsize + settings.window * REPORT.itemsize) > MAX_BYTES:
@@ -239,6 +241,11 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
             "rejected": int(self._grid["rejected"]),
             "bytes_sent": self.bytes_sent,
         }
+
+    def _act_checked(self, seats: Any, observations: Any, deterministic: bool) -> Array:
+        if self.task.rescaling is not None:
+            observations = self.task.rescaling.undo(observations)
+        return super()._act_checked(seats, observations, deterministic)
 
     def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
         actions, stream = np.empty(len(seats), np.int64), self.prediction_stream[0]

@@ -181,7 +181,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
 
     def rows(self, observation: Any) -> Any:
         """The table's row for an observation, or an array of them for a batch. An unseen state has row 0."""
-        observations, batched = as_rows(observation, self.observation_space)
+        observations, batched = as_rows(self.task.raw(observation), self.observation_space)
         rows = np.array([find(self.memory.table, key_of(self.memory.binning, one)) for one in observations], np.int64)
         return rows if batched else rows[0]
 
