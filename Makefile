@@ -6,7 +6,10 @@ RLLIB := $(VENV)-rllib
 PYTEST := pytest --numprocesses auto --maxprocesses 4
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-slow test-integrations coverage lint peers
+# Editors and mypy cannot follow the mapping of folders to packages, so they read a tree of links in the installed shape.
+link = rm -rf $(1) && mkdir -p $(1)/pentathlon && ln -s $(abspath $(wildcard core/*.py) core/py.typed envs trainers scripts) $(1)/pentathlon
+
+.PHONY: demo test test-slow test-integrations coverage lint docs stubs peers
 
 demo: $(VENV)/.base
 	$(BIN)/pentathlon demo
@@ -29,13 +32,18 @@ coverage: $(VENV)/.dev
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
-# mypy cannot follow the mapping of folders to packages, so it reads a tree of links in the installed shape.
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build/typed && mkdir -p build/typed/pentathlon
-	cd build/typed/pentathlon && ln -s ../../../core/*.py ../../../envs ../../../trainers ../../../scripts .
+	$(call link,build/typed)
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p pentathlon
+
+docs: $(VENV)/.dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/site
+	@echo The manual is build/site/index.html
+
+stubs: $(VENV)/.dev
+	$(BIN)/python -m pentathlon.scripts.stubs | $(BIN)/ruff format --stdin-filename signatures.pyi > trainers/signatures.pyi
 
 # The libraries that the benchmarks compare with. The last would bring pygame, which overwrites pygame-ce.
 peers: $(VENV)/.dev
@@ -49,6 +57,8 @@ $(VENV)/.base: setup.cfg constraints.txt
 
 $(VENV)/.dev: $(VENV)/.base
 	$(INSTALL) --editable '.[deep,tune,ray,dev]'
+	$(call link,$(VENV)/links)
+	echo $(abspath $(VENV))/links > $$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/pentathlon-links.pth
 	touch $@
 
 $(VENV)/.integrations: $(VENV)/.dev

@@ -3,12 +3,36 @@
 import contextlib
 import random
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from pentathlon.kernel import Array
 from pentathlon.streams import derive
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """Anything that predicts as Stable-Baselines3's models do. It plays one agent, in one environment or a batch."""
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, Any]:
+        """The actions for an `observation` or a batch, and the next recurrent `state`. See `Trainer.predict`."""
+
+
+class GamePolicy(ABC):
+    """Base of a model that plays every agent of a game."""
+
+    @abstractmethod
+    def policy(self, agent: str) -> Policy:
+        """The policy that plays `agent`."""
+
+    def joint_predictor(self) -> Callable[[Array, bool], Array] | None:
+        """Optionally, a faster ``function(observations, deterministic)`` for all agents, on `make_batch`'s arrays."""
+        return None
 
 
 def plays_deterministically(model: Any, deterministic: bool | None = None) -> bool:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from gymnasium import spaces
 
@@ -31,15 +31,6 @@ class Rules(NamedTuple):
 
     observe: Callable[..., None]
     """``observe(state, constants, out)`` writes the flattened observation; in a `Game`, a row an agent."""
-
-
-@runtime_checkable
-class Policy(Protocol):
-    """Anything that predicts as Stable-Baselines3's models do."""
-
-    def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
-    ) -> tuple[Any, Any]: ...
 
 
 class Problem:
@@ -78,6 +69,11 @@ class Problem:
 
     def __init__(self, config: Any) -> None:
         self.config = config
+
+    @property
+    def fitted_options(self) -> dict[str, Any]:
+        """Options that were worked out from data. A model stores them, and hands them to each environment it meets."""
+        return {} if self.encoding is None else {"encoding": self.encoding}
 
     def parse_reset_options(self, options: Mapping[str, Any]) -> Callable[[Record], None] | None:
         """Check the `options` of a reset, and return what they do to a state that was just reset."""

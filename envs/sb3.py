@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from pentathlon.envs.vector import ProblemVectorEnv, make_batch
+from pentathlon.envs.adapters.vector import ProblemVectorEnv, make_batch
 from pentathlon.extras import needs_extra
 from pentathlon.kernel import Array
 from pentathlon.streams import checked_seed

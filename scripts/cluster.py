@@ -8,7 +8,7 @@ from typing import Any
 from unittest import mock
 
 from pentathlon.extras import needs_extra
-from pentathlon.scripts.variables import variables
+from pentathlon.scripts.experiments.environment_variables import variables
 
 with needs_extra("ray"):
     import ray

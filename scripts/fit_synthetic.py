@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from pentathlon.envs.churn import synthetic, telco
-from pentathlon.envs.churn.encoding import level_numbers, raw_features, read_numbers
-from pentathlon.envs.churn.sheet import Sheet
 from pentathlon.envs.churn.synthetic import LEVELS, PARENTS, PRICED, TENURE_EDGES
+from pentathlon.envs.tables.encoding import level_numbers, raw_features, read_numbers
+from pentathlon.envs.tables.sheet import Sheet
 
 
 def _rounded(values: Any) -> Any:

@@ -13,8 +13,9 @@ import pytest
 from numpy.testing import assert_equal
 
 from pentathlon.envs import make_batch
-from pentathlon.trainers import ThompsonSampling, checkpoint, load
-from pentathlon.trainers.catalogue import TRAINERS
+from pentathlon.registry import TRAINERS
+from pentathlon.trainers import ThompsonSampling, load
+from pentathlon.trainers.common import checkpoint
 from tests.stored.make import MODELS
 from tests.support import ROOT, python, running, wait_until
 
@@ -30,7 +31,8 @@ def test_a_kill_in_the_middle_of_a_save_keeps_the_earlier_file(tmp_path):
     ThompsonSampling("CandyBandit-v0", seed=0).learn(100).save(tmp_path / "model")
     code = """
 import os
-from pentathlon.trainers import checkpoint, load
+from pentathlon.trainers.common import checkpoint
+from pentathlon.trainers import load
 checkpoint._write_array = lambda *_: os.kill(os.getpid(), 9)
 load("model").learn(100).save("model")
 """

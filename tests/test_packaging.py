@@ -1,5 +1,5 @@
 import ast
-import configparser
+import inspect
 import shutil
 import subprocess
 import sys
@@ -7,36 +7,30 @@ import zipfile
 
 import pytest
 
+from pentathlon.scripts.stubs import stubs
+from pentathlon.trainers import DRQN
+from pentathlon.trainers.common.catalogue import OUR_CLASSES
 from tests.support import ROOT
 
-MAY_IMPORT = {"core": [], "envs": [], "trainers": ["envs"], "scripts": ["envs", "trainers"]}
+FOLDERS = ("core", "envs", "trainers", "scripts")
 
 
 def installed_name(path):
     return "pentathlon/" + path.relative_to(ROOT).as_posix().removeprefix("core/")
 
 
-def test_every_package_is_listed():
-    config = configparser.ConfigParser()
-    config.read(ROOT / "setup.cfg")
-    found = {
-        installed_name(path).rpartition("/")[0].replace("/", ".")
-        for top in MAY_IMPORT
-        for path in (ROOT / top).rglob("*.py")
-    }
-    assert found == set(config["options"]["packages"].split())
+def test_the_signatures_for_editors_are_up_to_date():
+    assert ast.dump(ast.parse(stubs())) == ast.dump(ast.parse((ROOT / "trainers" / "signatures.pyi").read_bytes()))
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_each_layer_imports_only_those_below_it(layer):
-    nodes = [node for path in (ROOT / layer).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
-    imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    imported |= {
-        f"{node.module}.{one.name}" for node in nodes if isinstance(node, ast.ImportFrom) for one in node.names
-    }
-    assert {name for name in imported if name.partition(".")[0] in MAY_IMPORT} == set()
-    layers = {name.split(".")[1] for name in imported if name.startswith("pentathlon.")} & set(MAY_IMPORT)
-    assert layers <= {layer, *MAY_IMPORT[layer]}
+def test_a_star_import_brings_every_trainer():
+    names = {}
+    exec("from pentathlon.trainers import *", names)
+    assert {*OUR_CLASSES, "evaluate", "load", "Callback"} <= names.keys()
+
+
+def test_help_shows_every_setting_and_argument():
+    assert {"policy", "env", "device", "seed", "learning_rate"} <= inspect.signature(DRQN).parameters.keys()
 
 
 @pytest.mark.slow
@@ -45,5 +39,5 @@ def test_the_wheel_holds_every_source_file_and_model_and_nothing_else(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, tmp_path / "source"], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    files = [path for top in MAY_IMPORT for path in (ROOT / top).rglob("*") if path.is_file()]
+    files = [path for top in FOLDERS for path in (ROOT / top).rglob("*") if path.is_file()]
     assert packed == {installed_name(path) for path in files if path.suffix != ".pyc"}

@@ -6,10 +6,11 @@ import shutil
 import pytest
 from numpy.testing import assert_equal
 
+from pentathlon.registry import TRAINERS
 from pentathlon.scripts.cli import main
-from pentathlon.scripts.plots import read_progress
-from pentathlon.trainers import checkpoint, load
-from pentathlon.trainers.catalogue import TRAINERS
+from pentathlon.scripts.reporting.plots import read_progress
+from pentathlon.trainers import load
+from pentathlon.trainers.common import checkpoint
 from tests.stored.make import COMMANDS, behaviour
 from tests.support import ROOT
 

@@ -4,8 +4,8 @@ import functools
 
 import pygame
 
+from pentathlon.envs.adapters.display import gradient, smooth_circle, write
 from pentathlon.envs.bandit.rules import Machines
-from pentathlon.envs.display import gradient, smooth_circle, write
 from pentathlon.kernel import Record
 
 WIDTH, HEIGHT, FLOOR, SHOWN = 640, 360, 250, 8

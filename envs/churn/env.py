@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from pentathlon.envs.churn import split, telco
+from pentathlon.envs.churn import telco
 from pentathlon.envs.churn.config import RowsConfig, SyntheticConfig, TableConfig, TelcoConfig
-from pentathlon.envs.churn.encoding import (
+from pentathlon.envs.churn.rules import CASE, FIELDS, RULES, Table, make_cases
+from pentathlon.envs.churn.synthetic import draw_customers
+from pentathlon.envs.problem import Problem
+from pentathlon.envs.tables import split
+from pentathlon.envs.tables.encoding import (
     MAX_NUMBER,
     check_size,
     feature_names,
@@ -18,11 +22,8 @@ from pentathlon.envs.churn.encoding import (
     raw_features,
     standardised,
 )
-from pentathlon.envs.churn.inference import infer_classes, infer_columns
-from pentathlon.envs.churn.rules import CASE, FIELDS, RULES, Table, make_cases
-from pentathlon.envs.churn.sheet import Sheet
-from pentathlon.envs.churn.synthetic import draw_customers
-from pentathlon.envs.problem import Problem
+from pentathlon.envs.tables.inference import infer_classes, infer_columns
+from pentathlon.envs.tables.sheet import Sheet
 from pentathlon.kernel import Array, Record
 
 if TYPE_CHECKING:

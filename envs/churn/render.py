@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pygame
 
+from pentathlon.envs.adapters.display import gradient, smooth_circle, write
 from pentathlon.envs.churn.env import LabelledRows
-from pentathlon.envs.display import gradient, smooth_circle, write
 from pentathlon.kernel import Record
 
 WIDTH, HEIGHT, SHOWN, AXIS = 560, 400, 9, 440

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pentathlon.envs.churn.encoding import raw_features
-from pentathlon.envs.churn.sheet import Sheet
 from pentathlon.envs.churn.telco import ADD_ONS, COLUMNS
+from pentathlon.envs.tables.encoding import raw_features
+from pentathlon.envs.tables.sheet import Sheet
 from pentathlon.kernel import Array
 
 MODEL_FILE = Path(__file__).with_name("synthetic.json")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
+from pentathlon.envs.adapters.loops import NO_LIMIT
 from pentathlon.envs.flappy import rules as game
 from pentathlon.envs.flappy.config import FlappyConfig
-from pentathlon.envs.loops import NO_LIMIT
 from pentathlon.envs.problem import Problem
 from pentathlon.kernel import Array, Record
 from pentathlon.options import Options, option

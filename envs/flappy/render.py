@@ -5,7 +5,7 @@ import math
 
 import pygame
 
-from pentathlon.envs.display import gradient, smooth_circle, write
+from pentathlon.envs.adapters.display import gradient, smooth_circle, write
 from pentathlon.envs.flappy import rules as game
 from pentathlon.kernel import Record
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pentathlon.envs.problem import MAX_REWARD, Policy
+from pentathlon.envs.policy import Policy
+from pentathlon.envs.problem import MAX_REWARD
 from pentathlon.options import Options, option
 
 

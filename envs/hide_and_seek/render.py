@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pygame
 
-from pentathlon.envs.display import smooth_circle, tiles, write
+from pentathlon.envs.adapters.display import smooth_circle, tiles, write
 from pentathlon.envs.hide_and_seek.board import WALL
 from pentathlon.envs.hide_and_seek.radar import ANGLES, KINDS, OPPONENT, RAYS
 from pentathlon.envs.hide_and_seek.rules import Arena

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from pentathlon.envs.actions import checked_actions
+from pentathlon.envs.adapters.actions import checked_actions
+from pentathlon.envs.adapters.loops import game_episodes
 from pentathlon.envs.hide_and_seek import rules as game_rules
 from pentathlon.envs.hide_and_seek.config import HiderConfig, SeekerConfig
 from pentathlon.envs.hide_and_seek.encoding import N_ACTIONS
 from pentathlon.envs.hide_and_seek.env import HideAndSeek
 from pentathlon.envs.hide_and_seek.rules import Arena, observe_agent, role_of
 from pentathlon.envs.hide_and_seek.script import scripted_action
-from pentathlon.envs.loops import game_episodes
 from pentathlon.envs.policy import plays_deterministically, seeded
 from pentathlon.envs.problem import Problem, Rules
 from pentathlon.kernel import Array, Record, kernel

@@ -1,6 +1,6 @@
 """Reference policies for the grid, and the `predict` that any policy for it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from pentathlon.envs.load_balancing.rules import (
     PROCESS,
     neighbours_on,
 )
-from pentathlon.envs.policy import plays_deterministically
+from pentathlon.envs.policy import GamePolicy, plays_deterministically
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import unknown, whole_number
 from pentathlon.streams import argmax, checked_seed, derive, new_stream
@@ -21,7 +21,7 @@ from pentathlon.streams import argmax, checked_seed, derive, new_stream
 _SIZE = NEIGHBOURS + DIRECTIONS
 
 
-class GridPolicy:
+class GridPolicy(GamePolicy):
     """An observation does not say which neighbours exist, so a policy must know whose it is."""
 
     neighbours: Array
@@ -49,6 +49,9 @@ class GridPolicy:
         if np.shape(observations)[-2:-1] != (len(self.neighbours),):
             raise ValueError(f"the policy is for {len(self.neighbours)} agents, not for {np.shape(observations)}")
         return self._act_checked(np.arange(len(self.neighbours)), observations, deterministic)
+
+    def joint_predictor(self) -> Callable[[Array, bool], Array]:
+        return self.predict_all
 
     def predict(
         self, observation: Mapping[str, Any], state: Any = None, episode_start: Any = None, deterministic: bool = False

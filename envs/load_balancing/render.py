@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pygame
 
-from pentathlon.envs.display import FloatRect, smooth_circle, tiles, write
+from pentathlon.envs.adapters.display import FloatRect, smooth_circle, tiles, write
 from pentathlon.envs.load_balancing.rules import Network
 from pentathlon.kernel import Array, Record
 

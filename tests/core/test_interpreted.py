@@ -16,17 +16,17 @@ for env_id in GAME_IDS:
 """
 TRAIN = """
 import hashlib
-from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.common.catalogue import trainer_class
 from tests.support import options
 
 for algo, env_id, steps in {}:
     model = trainer_class(algo)(env=env_id, env_kwargs=options(env_id), seed=0).learn(steps)
-    states = model.task.native.states
+    states = model.env_info.native.states
     fields = b"".join(states[name].tobytes() for name in ("rng", "elapsed"))
     print(algo, model.steps_trained, model.episodes_trained, hashlib.sha256(fields).hexdigest())
     model.observation_space.seed(0)
     seen = [model.observation_space.sample() for _ in range(10)]
-    if not model.task.is_game:
+    if not model.env_info.is_game:
         print([int(model.predict(one)[0]) for one in seen])
 """
 KERNEL_TRAINERS = [

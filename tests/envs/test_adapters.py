@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from pentathlon.envs import make_batch, threads
-from pentathlon.envs.parallel import GameAECEnv, GameEnv
+from pentathlon.envs import make_batch
+from pentathlon.envs.adapters import threads
+from pentathlon.envs.adapters.parallel import GameAECEnv, GameEnv
+from pentathlon.envs.adapters.single import ProblemEnv
+from pentathlon.envs.adapters.vector import ProblemVectorEnv
 from pentathlon.envs.problem import Game, Problem, Rules
 from pentathlon.envs.sb3 import BatchVecEnv
-from pentathlon.envs.single import ProblemEnv
-from pentathlon.envs.vector import ProblemVectorEnv
 from pentathlon.kernel import kernel
 from pentathlon.options import Options
 

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 from pentathlon.envs.churn import synthetic, telco
-from pentathlon.envs.churn.sheet import Sheet
+from pentathlon.envs.tables.sheet import Sheet
 from pentathlon.scripts.fit_synthetic import fit
 from tests.reference.churn import telco_features
 from tests.support import OPTIONS

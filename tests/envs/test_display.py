@@ -4,7 +4,7 @@ import pygame
 import pytest
 from numpy.testing import assert_equal
 
-from pentathlon.envs.display import Display
+from pentathlon.envs.adapters.display import Display
 from tests.support import ROOT, python
 
 

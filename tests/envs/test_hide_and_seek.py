@@ -14,7 +14,8 @@ from pentathlon.envs.hide_and_seek.config import Rewards
 from pentathlon.envs.hide_and_seek.encoding import encode
 from pentathlon.envs.hide_and_seek.rules import look, mark_agents
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
-from pentathlon.trainers import DRQN, CheckpointError, RandomAgent, checkpoint, load, pretrained
+from pentathlon.trainers import DRQN, CheckpointError, RandomAgent, load, pretrained
+from pentathlon.trainers.common import checkpoint
 from tests.reference.hide_and_seek import PlainGame, connected
 
 GAME = "HideAndSeek-v0"

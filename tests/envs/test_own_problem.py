@@ -23,7 +23,7 @@ def guide():
 def test_the_guides_problem_gets_everything(guide, tmp_path, command):
     assert guide["result"]["length"].mean == pytest.approx(8 / 0.8, rel=0.02)
     guide["model"].save(tmp_path / "m")
-    assert load(tmp_path / "m").learn(100).task.compiles
+    assert load(tmp_path / "m").learn(100).env_info.compiles
 
     batch, venv = gymnasium.make_vec(RIVER, 2, gusts=0), make_vec_env(RIVER, 2, gusts=0)
     batch.reset()

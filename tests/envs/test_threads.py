@@ -5,7 +5,8 @@ import pytest
 from gymnasium.vector import AutoresetMode
 from numpy.testing import assert_equal
 
-from pentathlon.envs import make_batch, threads
+from pentathlon.envs import make_batch
+from pentathlon.envs.adapters import threads
 from tests.support import GAME_IDS, PROBLEM_IDS, draws, options
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from pentathlon.scripts.bench import bench
-from pentathlon.scripts.studies.publishing import read_results
-from pentathlon.scripts.workers import open_workers
+from pentathlon.scripts.bench.publishing import read_results
+from pentathlon.scripts.experiments.workers import open_workers
 from pentathlon.trainers import ThompsonSampling
 from tests.support import running, wait_until
 

@@ -8,8 +8,9 @@ from numpy.testing import assert_equal
 from PIL import Image
 
 from pentathlon.scripts.cli import main
-from pentathlon.scripts.plots import read_progress
-from pentathlon.trainers import checkpoint, load
+from pentathlon.scripts.reporting.plots import read_progress
+from pentathlon.trainers import load
+from pentathlon.trainers.common import checkpoint
 from tests.support import GAME_IDS, PROBLEM_IDS, python
 
 

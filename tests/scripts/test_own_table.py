@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pentathlon.scripts import tables
+from pentathlon.scripts.reporting import tables
 from pentathlon.trainers import LinUCB, load
-from pentathlon.trainers.estimates import Estimate
+from pentathlon.trainers.common.estimates import Estimate
 from tests.support import ROOT
 
 CASES = ROOT / "tests" / "cases"
@@ -81,7 +81,7 @@ def test_rows_that_were_trained_on_are_never_called_held_out(command):
 
 
 def judged(model, data):
-    options = tables.unseen(model, "TableBandit-v0", model.task.recipe["options"] | {"data": data})
+    options = tables.unseen(model, "TableBandit-v0", model.env_info.recipe["options"] | {"data": data})
     return tables.confusion_table(model, "TableBandit-v0", options)[0].to_numpy().sum()
 
 
@@ -91,7 +91,7 @@ def test_another_file_is_judged_only_on_rows_that_were_not_trained_on(split, tmp
     noise[:200].to_csv(path := tmp_path / "first.csv", index=False)
     model = LinUCB("TableBandit-v0", env_kwargs={"data": path, "target": "y", "split": split}, seed=0).learn(10)
     grown = noise.sort_values("x0")
-    assert judged(model, grown) == len(noise) - len(model.task.env.problem.features)
+    assert judged(model, grown) == len(noise) - len(model.env_info.env.problem.features)
     assert judged(model, noise[200:]) == len(noise) - 200
     path.unlink()
     if split == "train":

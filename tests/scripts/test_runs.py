@@ -133,7 +133,7 @@ def test_a_pipe_that_takes_only_ascii_does_not_fail_a_run(tmp_path):
 
 @pytest.mark.parametrize(("system", "word"), [("posix", "'my runs/a&b'"), ("nt", '"my runs/a&b"')])
 def test_a_suggested_command_is_quoted_for_the_systems_shell(system, word, monkeypatch):
-    from pentathlon.scripts.folders import quoted
+    from pentathlon.scripts.experiments.folders import quoted
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "name", system)

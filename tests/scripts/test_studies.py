@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from pentathlon.files import locked
-from pentathlon.scripts.studies import STUDIES, speed, study
-from pentathlon.scripts.studies.headlines import LINES, headlines
-from pentathlon.scripts.studies.publishing import (
+from pentathlon.registry import STUDIES
+from pentathlon.scripts.bench.headlines import LINES, headlines
+from pentathlon.scripts.bench.publishing import (
     markdown,
     publish,
     read_results,
@@ -18,9 +18,11 @@ from pentathlon.scripts.studies.publishing import (
     with_tables,
     write_results,
 )
-from pentathlon.scripts.studies.runner import Cell, run_cells
-from pentathlon.scripts.studies.speed import training
-from pentathlon.scripts.studies.speed.races import all_races
+from pentathlon.scripts.bench.runner import Cell, run_cells
+from pentathlon.scripts.bench.studies import speed
+from pentathlon.scripts.bench.studies.speed import training
+from pentathlon.scripts.bench.studies.speed.comparisons import all_races
+from pentathlon.scripts.bench.study import study
 from tests.support import ROOT, running, wait_until
 
 RESULTS = ROOT / "docs" / "results"

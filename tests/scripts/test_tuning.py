@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from pentathlon.scripts.tuning import Search
+from pentathlon.scripts.experiments.tuning import Search
 
 SEARCH = "tune CandyBandit-v0 --algo epsilon-greedy --steps 200 --episodes 500 --seeds 2 --batch 3"
 

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 import torch
 
-from pentathlon.scripts.workers import ATTEMPTS, Failure, in_process, open_workers
+from pentathlon.scripts.experiments.workers import ATTEMPTS, Failure, in_process, open_workers
 
 
 def test_a_task_that_raises_or_kills_its_worker_costs_no_other(tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pentathlon.scripts.cli import main
-from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.common.catalogue import trainer_class
 
 TINY = {"encoder": 8, "lstm": 8, "head": 8, "buffer_size": 200, "batch_size": 4, "n_envs": 2, "learning_starts": 20}
 BOARD, ROWS, GRID = {"size": 5, "n_walls": 3, "max_cycles": 30}, {"rows": 200}, {"size": 3, "rate": 0.2}
@@ -46,12 +46,12 @@ def behaviour(model, steps=100):
     rollout.start(seed=7)
     for _ in range(steps):
         rows = rollout.observations.reshape(*rollout.playing.shape, *model.observation_space.shape)[0]
-        seen = dict(zip(model.task.agents, rows, strict=True)) if model.task.is_game else rows[0]
+        seen = dict(zip(model.env_info.agents, rows, strict=True)) if model.env_info.is_game else rows[0]
         chosen = model.predict(seen, deterministic=True)[0]
-        rollout.last.actions[:] = list(chosen.values()) if model.task.is_game else chosen
+        rollout.last.actions[:] = list(chosen.values()) if model.env_info.is_game else chosen
         actions.append(rollout.last.actions[0].tolist())
         rollout.step()
-    rollout.take_episodes()
+    rollout.episodes.take()
     model.learn(steps)
     return {
         "actions": "".join(map(str, np.ravel(actions))),

@@ -1,6 +1,6 @@
 """Checkpoints that are sound as files, but hold a wrong value."""
 
-from pentathlon.trainers import checkpoint
+from pentathlon.trainers.common import checkpoint
 
 
 def setting(field, value):

@@ -10,7 +10,7 @@ from pettingzoo.utils import BaseParallelWrapper
 
 from pentathlon.registry import GAMES
 from pentathlon.trainers import DRQN, RandomAgent, load
-from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.common.catalogue import trainer_class
 from tests.support import make, make_game, options
 from tests.trainers.test_contract import BASELINES, CASES, SINGLE, over
 
@@ -32,7 +32,7 @@ JUST_SLOW = {
 
 
 def assert_no_nan(model):
-    for array in model._arrays(resumable=True).values():
+    for array in model.get_arrays(resumable=True).values():
         assert not any(np.isnan(array[field]).any() for field in array.dtype.names or [...])
 
 

@@ -7,12 +7,13 @@ from pettingzoo.utils import BaseParallelWrapper
 from pentathlon.envs.load_balancing.policies import ReferencePolicy
 from pentathlon.envs.load_balancing.rules import neighbours_on
 from pentathlon.streams import new_stream
-from pentathlon.trainers import CheckpointError, CoLearning, checkpoint, evaluate, load
+from pentathlon.trainers import CheckpointError, CoLearning, evaluate, load
 from pentathlon.trainers import colearning as tools
 from pentathlon.trainers.colearning import context, sharing
 from pentathlon.trainers.colearning.divergence import Moves
 from pentathlon.trainers.colearning.learner import DIGITS, choose, state_of
 from pentathlon.trainers.colearning.trainer import groups_of
+from pentathlon.trainers.common import checkpoint
 from tests.support import ROOT
 from tests.trainers.tampering import setting, tampered
 
@@ -34,7 +35,7 @@ def test_learners_beat_the_shortest_queue_and_sharing_speeds_them_up():
 
 
 def test_both_arms_of_a_comparison_meet_the_same_tasks():
-    alone, shared = (CoLearning(GRID, seed=5, supervisors=count).learn(500).task.env.states[0] for count in (0, 4))
+    alone, shared = (CoLearning(GRID, seed=5, supervisors=count).learn(500).env_info.env.states[0] for count in (0, 4))
     assert alone["rng"] == shared["rng"]
     assert_equal(alone["nodes"]["arrivals"], shared["nodes"]["arrivals"])
     assert alone["served"] != shared["served"]
@@ -207,9 +208,9 @@ def test_every_view_of_a_policy_exposes_the_stream_that_it_draws_from():
 
 def test_an_old_file_keeps_the_rate_that_it_was_trained_at(tmp_path):
     manifest, arrays = checkpoint.read(ROOT / "tests" / "stored" / "format-1" / "co-learning.zip")
-    manifest["task"]["recipe"]["options"] |= {"rate": None, "mean_work": 20.0}
+    manifest["env"]["recipe"]["options"] |= {"rate": None, "mean_work": 20.0}
     checkpoint.write(tmp_path / "old", manifest, arrays)
-    assert load(tmp_path / "old").learn(10).task.env.problem.config.rates().max() == 0.1
+    assert load(tmp_path / "old").learn(10).env_info.env.problem.config.rates().max() == 0.1
 
 
 @pytest.mark.parametrize(

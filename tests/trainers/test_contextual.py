@@ -9,7 +9,8 @@ from scipy import stats
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestRegressor
 
-from pentathlon.trainers import ContextualBandit, LinearThompson, LinUCB, Totals, checkpoint, evaluate, load
+from pentathlon.trainers import ContextualBandit, LinearThompson, LinUCB, Totals, evaluate, load
+from pentathlon.trainers.common import checkpoint
 from pentathlon.trainers.contextual.linear import chance_of_being_largest
 from pentathlon.trainers.contextual.oracles import ORACLES
 from pentathlon.trainers.contextual.parts import AdaptiveGreedyPolicy
@@ -184,7 +185,7 @@ def test_a_saved_model_keeps_its_encoding_whatever_becomes_of_the_file(tmp_path)
     path.unlink()
     scored = load(tmp_path / "m").score(few.drop(columns="plan"))
     assert_equal(
-        scored.filter(like="expected").to_numpy(), model.expected_rewards(model.task.env.problem.features[:11])
+        scored.filter(like="expected").to_numpy(), model.expected_rewards(model.env_info.env.problem.features[:11])
     )
     assert (scored["best_action"] == few["plan"]).mean() > 0.8
 

@@ -16,9 +16,10 @@ from stable_baselines3.common import callbacks as sb3_callbacks
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
-from pentathlon.registry import GAMES
-from pentathlon.trainers import Callback, SaveEvery, StopAfter, Totals, checkpoint, evaluate, load
-from pentathlon.trainers.catalogue import TRAINERS, trainer_class
+from pentathlon.registry import GAMES, TRAINERS
+from pentathlon.trainers import Callback, SaveEvery, StopAfter, Totals, evaluate, load
+from pentathlon.trainers.common import checkpoint
+from pentathlon.trainers.common.catalogue import trainer_class
 from tests.support import GAME_IDS, PROBLEM_IDS, Opaque, make, make_game, options
 
 TINY_NETWORK = {"encoder": 8, "lstm": 8, "head": 8, "buffer_size": 400, "batch_size": 4, "sequence_length": 3}
@@ -117,7 +118,7 @@ def test_the_compiled_loop_equals_stepping_from_python(case, tmp_path):
     totals = [Totals(), Totals()]
     fast = case.new(make(case.env_id)).learn(case.steps, totals[0])
     slow = case.new(Opaque(make(case.env_id))).learn(case.steps, totals[1])
-    assert (fast.task.compiles, slow.task.compiles) == (True, False)
+    assert (fast.env_info.compiles, slow.env_info.compiles) == (True, False)
     learned = stored(slow, tmp_path / "m", "model/")
     assert_equal({name: stored(fast, tmp_path / "m")[name] for name in learned}, learned)
     assert totals[0].sums == pytest.approx(totals[1].sums)

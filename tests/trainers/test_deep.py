@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from pentathlon.envs.hide_and_seek.config import EVENTS, Rewards
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
 from pentathlon.trainers import DRQN, SelfPlay, StopAfter, Totals, evaluate, load, pretrained
-from pentathlon.trainers.catalogue import trainer_class
+from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.deep.learner import weights
 from pentathlon.trainers.deep.network import QNetwork
 from pentathlon.trainers.deep.settings import DRQNSettings

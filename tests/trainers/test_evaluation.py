@@ -13,7 +13,7 @@ from pentathlon.envs import make_batch
 from pentathlon.envs.load_balancing.policies import ReferencePolicy
 from pentathlon.envs.sb3 import make_vec_env
 from pentathlon.trainers import QLearning, RandomAgent, ThompsonSampling, evaluate, load, pretrained
-from pentathlon.trainers.estimates import estimate
+from pentathlon.trainers.common.estimates import estimate
 from tests.support import Opaque
 
 

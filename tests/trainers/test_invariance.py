@@ -10,10 +10,10 @@ import pytest
 from gymnasium import spaces, wrappers
 from pettingzoo.utils import BaseParallelWrapper
 
-from pentathlon.registry import GAMES
+from pentathlon.registry import GAMES, TRAINERS
 from pentathlon.trainers import RandomAgent, evaluate
-from pentathlon.trainers.catalogue import TRAINERS, trainer_class
-from pentathlon.trainers.estimates import estimate
+from pentathlon.trainers.common.catalogue import trainer_class
+from pentathlon.trainers.common.estimates import estimate
 
 BOARD = {"size": 6, "n_walls": 3, "max_cycles": 40}
 

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from pentathlon.trainers import CheckpointError, QLearning, Totals, checkpoint, evaluate, load
+from pentathlon.trainers import CheckpointError, QLearning, Totals, evaluate, load
+from pentathlon.trainers.common import checkpoint
 from tests.support import ROOT, Opaque
 from tests.trainers.tampering import setting, tampered
 
@@ -71,7 +72,7 @@ def swept(values, terminates=True, **settings):
     """The table after one greedy episode, from `values` for each place."""
     plain = {"alpha": 1, "alpha_end": None, "epsilon": 0, "gamma": 0.5, "ties": "first", "update": "sweep"}
     model = QLearning(Corridor(terminates), **plain | settings)
-    model._restore(model._arrays(False) | {"keys": np.arange(6), "values": np.array(values, float)})
+    model.set_arrays(model.get_arrays(False) | {"keys": np.arange(6), "values": np.array(values, float)})
     return model.learn(5).q_values(np.arange(5))
 
 
@@ -91,7 +92,7 @@ def test_blame_falls_on_the_last_two_moves_and_the_last_flap():
 
 def test_bins_follow_their_widths_bounds_and_gate():
     model = QLearning(Opaque(gymnasium.make("FlapPyBird-v0")), preset="plain", seed=0).learn(1)
-    x0, y0, velocity, _ = model.rollout.last.before[0, 0]
+    x0, y0, velocity, _ = model.rollout.last.obs[0, 0]
     same = [[430, y0 // 10 * 10, velocity, -141], [9000, y0 // 10 * 10 + 9, velocity, 141]]
     other = [[429, y0, velocity, 0], [x0, y0 // 10 * 10 - 1, velocity, 0], [x0, y0, velocity + 1, 0]]
     assert model.visits(np.array(same + other)).tolist() == [1, 1, 0, 0, 0]

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 from pentathlon.streams import new_stream
-from pentathlon.trainers import DRQN, CheckpointError, SelfPlay, checkpoint, load
+from pentathlon.trainers import DRQN, CheckpointError, SelfPlay, load
+from pentathlon.trainers.common import checkpoint
 from pentathlon.trainers.deep.replay import SequenceReplay
 from pentathlon.trainers.deep.settings import DRQNSettings
 from tests.support import ROOT

@@ -1,5 +1,6 @@
 """What every bandit trainer keeps: a tally of each arm's rewards, and the range that rewards lie in."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -11,9 +12,9 @@ from gymnasium import vector, wrappers
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import Options, option
 from pentathlon.streams import argmax
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError
-from pentathlon.trainers.compiled import CARRY_ON, Agent, KernelTrainer, exploring_by
-from pentathlon.trainers.moments import with_sample
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError
+from pentathlon.trainers.common.compiled import CARRY_ON, Agent, KernelTrainer, exploring_by
+from pentathlon.trainers.common.moments import with_sample
 
 ARM = np.dtype(
     [
@@ -162,17 +163,17 @@ class BanditTrainer(KernelTrainer[S]):
     memory: Tally
     learned = ("arms", "totals")
 
-    def _setup(self) -> None:
-        if self.settings.reward_range is None and self.task.is_made:
-            self._amend(reward_range=declared_range(self.task.env))
+    def setup(self) -> None:
+        if self.settings.reward_range is None and self.env_info.is_made:
+            self.settings = dataclasses.replace(self.settings, reward_range=declared_range(self.env_info.env))
         low, high = self.settings.reward_range or (math.inf, -math.inf)
         count = int(self.action_space.n)
         totals = np.array([(0, low, high, False)], TOTALS)
         self.memory = Tally(np.zeros(count, ARM), totals, np.zeros(count), low <= high, self._rule())
 
-    def _restore(self, saved: Arrays) -> None:
+    def set_arrays(self, saved: Arrays) -> None:
         declared = self.memory.totals.copy()
-        super()._restore(saved)
+        super().set_arrays(saved)
         arms, totals = self.memory.arms, self.memory.totals
         totals["low"] = np.minimum(totals["low"], declared["low"])  # A load may pass a wider reward_range.
         totals["high"] = np.maximum(totals["high"], declared["high"])

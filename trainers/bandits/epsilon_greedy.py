@@ -1,21 +1,24 @@
 """`EpsilonGreedy`."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pentathlon.kernel import Record, kernel
-from pentathlon.options import option
+from pentathlon.options import LogRange, option
 from pentathlon.streams import below, uniform
 from pentathlon.trainers.bandits.arms import BanditSettings, BanditTrainer, Tally, bandit_agent, best_mean
-from pentathlon.trainers.tabular.unused import refuse_unused
 
 
 @dataclass(frozen=True)
 class EpsilonGreedySettings(BanditSettings):
-    epsilon: float = option(0.1, "Chance of a random pull", 0, 1)
-    decay: float = option(1.0, "Multiplies epsilon at each interval; 1 keeps it constant", 0, 1)
+    epsilon: float = option(0.1, "Chance of a random pull", 0, 1, search=LogRange(0.001, 1))
+    decay: float = option(
+        1.0, "Multiplies epsilon at each interval; 1 keeps it constant", 0, 1, search=LogRange(0.3, 1)
+    )
     decay_interval: int = option(50, "Pulls between decays", 1, 10**15)
+
+    def unused(self) -> dict[str, str]:
+        return {} if self.decay < 1 else {"decay_interval": "a decay below 1"}
 
 
 class Rule(NamedTuple):
@@ -40,12 +43,6 @@ class EpsilonGreedy(BanditTrainer[EpsilonGreedySettings]):
 
     Settings = EpsilonGreedySettings
     agent = bandit_agent(choose)
-
-    @classmethod
-    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-        checked = cls.Settings.from_mapping(merged := super()._merge(defaults, settings))
-        refuse_unused(checked, settings, {"decay_interval": (checked.decay < 1, "a decay below 1")})
-        return merged
 
     def _rule(self) -> Rule:
         return Rule(self.settings.epsilon, self.settings.decay, self.settings.decay_interval)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pentathlon.kernel import Record, kernel
-from pentathlon.options import option
+from pentathlon.options import LogRange, option
 from pentathlon.streams import argmax
 from pentathlon.trainers.bandits.arms import (
     BanditSettings,
@@ -28,7 +28,9 @@ LEAST_AHEAD, AHEAD_PER_PULL = 500, 10
 @dataclass(frozen=True)
 class HorizonIndexSettings(BanditSettings):
     horizon: int | None = option(None, "Pulls in all, if they are known", 1, 10**18)
-    exploration: float = option(0.25, "Scales the squared number of deviations added to each mean", 0)
+    exploration: float = option(
+        0.25, "Scales the squared number of deviations added to each mean", 0, search=LogRange(0.01, 3)
+    )
 
 
 class Rule(NamedTuple):

@@ -23,7 +23,9 @@ from pentathlon.trainers.bandits.arms import (
 @dataclass(frozen=True)
 class ThompsonSettings(BanditSettings):
     posterior: Literal["auto", "gaussian"] = option(
-        "auto", "With auto it is Beta for as long as each arm pays nothing or one fixed amount"
+        "auto",
+        "With auto it is Beta for as long as each arm pays nothing or one fixed amount",
+        search=["auto", "gaussian"],
     )
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.options import option
+from pentathlon.options import LogRange, option
 from pentathlon.streams import argmax
 from pentathlon.trainers.bandits.arms import (
     BanditSettings,
@@ -24,8 +24,10 @@ _EDGE = 1e-12
 
 @dataclass(frozen=True)
 class UCBSettings(BanditSettings):
-    index: Literal["ucb1", "kl"] = option("ucb1", "Hoeffding's bound, or the tighter Kullback-Leibler one")
-    exploration: float = option(1.0, "Multiplies the logarithm of the pulls in the bound", 0)
+    index: Literal["ucb1", "kl"] = option(
+        "ucb1", "Hoeffding's bound, or the tighter Kullback-Leibler one", search=["ucb1", "kl"]
+    )
+    exploration: float = option(1.0, "Multiplies the logarithm of the pulls in the bound", 0, search=LogRange(0.03, 3))
 
 
 class Rule(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from pentathlon.kernel import Array, kernel
-from pentathlon.trainers.base import Trainer
-from pentathlon.trainers.callbacks import Callback
-from pentathlon.trainers.estimates import Estimate, estimate
+from pentathlon.trainers.common.base import Trainer
+from pentathlon.trainers.common.callbacks import Callback
+from pentathlon.trainers.common.estimates import Estimate, estimate
 
 SMOOTHING = 0.01
 SETTLED_FROM = 1000

@@ -2,21 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from pentathlon.envs.adapters.loops import NO_LIMIT, game_episodes
 from pentathlon.envs.load_balancing.policies import GridPolicy
 from pentathlon.envs.load_balancing.queues import NONE
 from pentathlon.envs.load_balancing.rules import DIRECTIONS, N_ACTIONS, RULES, SERVED, neighbours_on
-from pentathlon.envs.loops import NO_LIMIT, game_episodes
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import Options, option
 from pentathlon.streams import derive, new_stream, shuffle
-from pentathlon.trainers.base import Trainer
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError
 from pentathlon.trainers.colearning import context, sharing
 from pentathlon.trainers.colearning.curves import follow
 from pentathlon.trainers.colearning.learner import (
@@ -31,7 +28,9 @@ from pentathlon.trainers.colearning.learner import (
     decide,
     learn,
 )
-from pentathlon.trainers.tabular.unused import refuse_unused
+from pentathlon.trainers.common.base import Trainer
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError
+from pentathlon.trainers.common.saved_model import SavedModel
 
 MAX_BYTES = 8 * 2**30
 _, _step, _observe, _ = game_episodes(RULES)
@@ -39,9 +38,13 @@ _, _step, _observe, _ = game_episodes(RULES)
 
 @dataclass(frozen=True)
 class CoLearningSettings(Options):
-    supervisors: int = option(1, "A square number of them, each over a block of the grid; 0 shares nothing", 0)
-    window: int = option(115, "Steps between rounds of sharing", 1, 10**6)
-    sharing: Literal["context", "random", "all", "novel"] = option("context", "How partners are chosen")
+    supervisors: int = option(
+        1, "A square number of them, each over a block of the grid; 0 shares nothing", 0, search=[1, 4, 9]
+    )
+    window: int = option(115, "Steps between rounds of sharing", 1, 10**6, search=[50, 115, 300])
+    sharing: Literal["context", "random", "all", "novel"] = option(
+        "context", "How partners are chosen", search=["context", "random", "all", "novel"]
+    )
     features: Literal["domain", "experience"] = option("domain", "What a context is made of")
     noise: float = option(0.0, "Added to the features, in units of the largest one's deviation", 0, 10**6)
     compression: int = option(1, "Send one line for each run of this many rewards of one forwarding action", 1, 10**6)
@@ -53,16 +56,16 @@ class CoLearningSettings(Options):
         if math.isqrt(self.supervisors) ** 2 != self.supervisors:
             raise ValueError(f"supervisors must be a square number (0, 1, 4, 9, ...), not {self.supervisors}")
 
-    def needs(self) -> dict[str, tuple[bool, str]]:
-        """For each setting that depends on others: whether it has an effect, and what it needs."""
+    def unused(self) -> dict[str, str]:
         shares = self.supervisors > 0
         by_context = shares and self.sharing in ("context", "random"), "supervisors, and sharing='context' or 'random'"
-        return {
+        needs = {
             **dict.fromkeys(("window", "sharing"), (shares, "supervisors")),
             **dict.fromkeys(("features", "noise"), by_context),
             "compression": (shares and self.compression > 2, "supervisors and runs of 3 or more"),
             "compress_processing": (self.compression > 2, "a compression of 3 or more"),
         }
+        return {name: need for name, (is_met, need) in needs.items() if not is_met}
 
 
 @kernel
@@ -99,22 +102,21 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
     best_when_greedy = False
 
     @classmethod
-    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-        checked = cls.Settings.from_mapping(merged := super()._merge(defaults, settings))
-        refuse_unused(checked, settings, checked.needs())
-        return merged
+    def upgrade(cls, saved: SavedModel) -> None:
+        saved.arrays["reward_scale"] = np.ones(1)  # Format 1 took rewards as they came.
 
-    @classmethod
-    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
-        saved["reward_scale"] = np.ones(1)  # Format 1 took rewards as they came.
-
-    def _setup(self) -> None:
-        settings, agents = self.settings, len(self.task.agents)
-        if self.task.is_made and getattr(getattr(self.task.env.unwrapped, "problem", None), "rules", None) is not RULES:
+    def setup(self) -> None:
+        settings, agents = self.settings, len(self.env_info.agents)
+        if (
+            self.env_info.is_made
+            and getattr(getattr(self.env_info.env.unwrapped, "problem", None), "rules", None) is not RULES
+        ):
             raise ValueError("CoLearning trains only LoadBalancing-v0")
-        if not self.task.undo_rescaling():
-            raise ValueError(f"CoLearning reads the queues' own lengths, which {self.task.changed_by} changes")
-        if self.task.copies != 1:
+        if not self.env_info.undo_rescaling():
+            raise ValueError(
+                f"CoLearning reads the queues' own lengths, which {self.env_info.recipe.changed_by} changes"
+            )
+        if self.env_info.num_envs != 1:
             raise ValueError("CoLearning trains one grid at a time")
         if agents * (N_STATES * ENTRY.itemsize + settings.window * REPORT.itemsize) > MAX_BYTES:
             raise ValueError(f"{agents:,} agents with window={settings.window:,} would take over {MAX_BYTES:,} bytes")
@@ -149,14 +151,14 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
 
     @property
     def _grid(self) -> Record:
-        return self.task.env.unwrapped.states[0]
+        return self.env_info.env.unwrapped.states[0]
 
     @property
     def bytes_sent(self) -> int:
         """By all subordinates to their supervisors, in reports."""
         return int(self._own["bytes_sent"][0])
 
-    def _train(self, steps: int, episodes: int) -> int:
+    def train(self, steps: int, episodes: int) -> int:
         rollout, grid, passed = self.rollout, self._grid, self._own["window_steps"]
         if grid["ended"]:  # A batch in next-step mode takes a step to reset.
             rollout.step()
@@ -165,7 +167,12 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         arrays = rollout.observations[0], rollout.last.actions[0], rollout.last.rewards[0], rollout.returns[0]
         if count:
             _play(
-                self.learners, grid, self.task.env.problem.constants, self._own["agent_stream"][0], arrays, self.trace
+                self.learners,
+                grid,
+                self.env_info.env.problem.constants,
+                self._own["agent_stream"][0],
+                arrays,
+                self.trace,
             )
             rollout.lengths += count
             rollout.ended[0] = False
@@ -179,7 +186,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         passed += len(self.trace)
         follow(self._own["lately"], self.trace)
         if rollout.ended[0]:
-            self._abandon_episodes()
+            self.abandon_episodes()
         elif passed[0] == self.settings.window:
             self._share()
             self._open_window(self._counts())
@@ -187,7 +194,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
 
     def _compiled_steps(self) -> int:
         """How far the compiled loop may go. The adapter takes an episode's last step, to record it and reset."""
-        env = self.task.native
+        env = self.env_info.native
         if env is None or env.render_mode == "human":
             return 0
         last = min(env.problem.config.max_cycles, getattr(env, "step_limit", NO_LIMIT))
@@ -201,7 +208,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         self._own["counts_before"][:] = counts
         self._own["window_steps"][:] = self.learners.n_reports[:] = self.learners.loads[:] = 0
 
-    def _abandon_episodes(self) -> None:
+    def abandon_episodes(self) -> None:
         self._open_window(0)
 
     def _features(self) -> Array:
@@ -243,8 +250,8 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         }
 
     def _act_checked(self, seats: Any, observations: Any, deterministic: bool) -> Array:
-        if self.task.rescaling is not None:
-            observations = self.task.rescaling.undo(observations)
+        if self.env_info.rescaling is not None:
+            observations = self.env_info.rescaling.undo(observations)
         return super()._act_checked(seats, observations, deterministic)
 
     def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
@@ -252,15 +259,15 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         act_all(self.learners, self.neighbours, stream, seats, observations, deterministic, actions)
         return actions
 
-    def _arrays(self, resumable: bool) -> Arrays:
+    def get_arrays(self, resumable: bool) -> Arrays:
         learned = ("tables", "reward_scale", "reports", "n_reports", "loads")
         return self._own | {name: getattr(self.learners, name) for name in learned}
 
-    def _restore(self, saved: Arrays) -> None:
+    def set_arrays(self, saved: Arrays) -> None:
         if saved["reports"].shape[1:] == self.learners.reports.shape[1:]:
-            super()._restore(saved)
+            super().set_arrays(saved)
         else:  # Loaded with another window: the one under way is dropped.
-            super()._restore(saved | {"reports": self.learners.reports})
+            super().set_arrays(saved | {"reports": self.learners.reports})
             self._open_window(saved["counts_before"])
         reports, counts, passed = self.learners.reports, self.learners.n_reports, self._own["window_steps"][0]
         bounded = (

@@ -7,18 +7,18 @@ import numpy as np
 
 from pentathlon.envs.churn.rules import RULES, answer_all
 from pentathlon.kernel import Array, kernel
-from pentathlon.options import option
+from pentathlon.options import LogRange, option
 from pentathlon.streams import derive, new_stream, weighted
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, nest, under
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
+from pentathlon.trainers.common.rollout import all_finite
+from pentathlon.trainers.common.saved_model import SavedModel
+from pentathlon.trainers.common.spaces import as_rows
 from pentathlon.trainers.contextual import parts
 from pentathlon.trainers.contextual.base import ContextualTrainer
 from pentathlon.trainers.contextual.experience import Experience
 from pentathlon.trainers.contextual.exploration import MAX_IMPORTANCE, ExplorationSettings, lead, least_chances
 from pentathlon.trainers.contextual.oracles import ORACLES, Oracle, UsersOracle
 from pentathlon.trainers.contextual.rewards import deviation, new_tally, note_all
-from pentathlon.trainers.contextual.tuned import ONLINE
-from pentathlon.trainers.rollout import all_finite
-from pentathlon.trainers.task import as_rows
 
 _MOST_AT_ONCE = 4096
 _LEAD_CONTEXTS, _LEAD_RATE = 100, 0.2
@@ -27,20 +27,20 @@ _LEAD_CONTEXTS, _LEAD_RATE = 100, 0.2
 @dataclass(frozen=True)
 class ContextualSettings(ExplorationSettings):
     oracle: Literal["linear", "online", "logistic", "tree", "neural"] | Oracle = option(
-        "online", "Each action's reward model"
+        "online", "Each action's reward model", search=["linear", "online", "logistic", "tree", "neural"]
     )
     policy: Literal["epsilon_greedy", "adaptive_greedy"] | parts.ActionPolicy = option(
         "adaptive_greedy", "From predictions to actions"
     )
     provider: Literal["batch", "sample"] | parts.Provider = option(
-        "batch", "The latest steps, or a bootstrap of them all"
+        "batch", "The latest steps, or a bootstrap of them all", search=["batch", "sample"]
     )
     batch_size: int = option(100, "Steps that the provider hands over", 1, 10**8)
     update_freq: int = option(100, "Steps between fits", 1)
     replay_freq: int | None = option(None, "Steps between fits on the whole history instead", 1)
     epsilon: float = option(0.05, "epsilon_greedy's chance of a random action", 0, 1)
     threshold: float = option(0.9, "The confidence that adaptive_greedy needs at first", 0, 1)
-    decay: float = option(0.999, "Multiplies that at each step", 0, 1)
+    decay: float = option(0.999, "Multiplies that at each step", 0, 1, search=LogRange(0.99, 1))
 
 
 @kernel
@@ -87,9 +87,9 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
     """Each of the three parts is a name or an object of your own. ``preset="original"`` is the original's recipe."""
 
     Settings = ContextualSettings
-    presets = {"original": {"min_exploration": 0.0}, "online": ONLINE["ContextualBandit"]}
+    presets = {"original": {"min_exploration": 0.0}}
 
-    def _setup(self) -> None:
+    def setup(self) -> None:
         settings, size, count = self.settings, self._context_size(), int(self.action_space.n)
         named: dict[Any, Any] = {
             "epsilon_greedy": parts.EpsilonGreedyPolicy(settings.epsilon),
@@ -141,11 +141,11 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
             raise ValueError("the policy must give each row a probability for each action, summing to 1")
         return actions, propensities
 
-    def _train(self, steps: int, episodes: int) -> int:
+    def train(self, steps: int, episodes: int) -> int:
         settings, before = self.settings, self.steps_trained
         periods = settings.update_freq, settings.replay_freq or settings.update_freq
         count = min(steps, episodes, _MOST_AT_ONCE, *(period - before % period for period in periods))
-        is_table = self.task.compiles and self.task.env.problem.rules is RULES
+        is_table = self.env_info.compiles and self.env_info.env.problem.rules is RULES
         contexts, actions, propensities, rewards = self._play_table(count) if is_table else self._play_steps(count)
         self._experience.add(contexts, actions, rewards, propensities)
         note_all(self._tally, actions, rewards)
@@ -159,18 +159,13 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
 
     def _play_table(self, count: int) -> tuple[Array, Array, Array, Array]:
         """No oracle changes between fits, and no row depends on an action, so rows are decided together."""
-        env, rollout = self.task.env, self.rollout
+        env, rollout = self.env_info.env, self.rollout
         table, shown, (rewards, regrets) = env.problem.constants, np.empty(count, np.int64), np.empty((2, count))
         answer_all(env.states.copy()[0], table, np.zeros(count, np.int64), shown, np.empty(count), np.empty(count))
         contexts = table.features[shown]
         actions, propensities = self._decide(contexts, self.steps_trained + np.arange(count), "agent_stream")
         answer_all(env.states[0], table, actions, shown, rewards, regrets)
-        for name, values in {
-            **dict.fromkeys(env.problem.info, regrets),
-            "return": rewards,
-            "length": np.ones_like(shown),
-        }.items():
-            rollout.record(name, values)
+        rollout.episodes.add(np.ones_like(shown), rewards, dict.fromkeys(env.problem.info, regrets))
         rollout.observations[0, 0], rollout.ended[0] = table.features[env.states[0]["row"]], True
         return contexts, actions, propensities, rewards
 
@@ -221,14 +216,14 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
         actions = (actions + int(self.action_space.start)).astype(self.action_space.dtype)
         return actions if batched else actions[0], None
 
-    def _arrays(self, resumable: bool) -> Arrays:
+    def get_arrays(self, resumable: bool) -> Arrays:
         arrays = self._own | nest("tally", self._tally._asdict())
         arrays |= nest("experience", self._experience.arrays()) if resumable else {}
         for action, oracle in enumerate(self.oracles):
             arrays |= nest(f"oracle_{action}", oracle.arrays)
         return arrays
 
-    def _restore(self, saved: Arrays) -> None:
+    def set_arrays(self, saved: Arrays) -> None:
         fill(self._own | nest("tally", self._tally._asdict()), saved)
         self._tally.check()
         if not (self._own["deviation"][0] > 0 and self._own["usual_lead"][0] > -np.inf):
@@ -242,19 +237,19 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
                 raise CheckpointError(f"the checkpoint is damaged: the oracle of action {action} is missing")
 
     @classmethod
-    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+    def upgrade(cls, saved: SavedModel) -> None:
         """Format 1 took rewards in their own units, kept no propensities, and gave no action a least chance."""
-        settings["min_exploration"] = 0.0
-        tally = new_tally(count := len(saved["fitted"]))
-        if (steps := saved.get("experience/steps")) is not None:
-            saved["experience/propensities"] = np.ones(len(steps))
+        saved.settings["min_exploration"] = 0.0
+        tally = new_tally(count := len(saved.arrays["fitted"]))
+        if (steps := saved.arrays.get("experience/steps")) is not None:
+            saved.arrays["experience/propensities"] = np.ones(len(steps))
             # The experience's own check refuses an action out of range, but only later.
             note_all(tally, steps["action"].astype(np.int64) % count, steps["reward"].astype(np.float64))
-        saved |= _as_of_the_last_fit(count) | nest("tally", tally._asdict())
-        for action in range(count if settings.get("oracle") == "neural" else 0):
-            fitted_on = saved[f"oracle_{action}/count"]
+        saved.arrays |= _as_of_the_last_fit(count) | nest("tally", tally._asdict())
+        for action in range(count if saved.settings.get("oracle") == "neural" else 0):
+            fitted_on = saved.arrays[f"oracle_{action}/count"]
             in_own_units = {"reward_count": fitted_on, "reward_mean": np.zeros(1), "reward_squares": fitted_on}
-            saved |= nest(f"oracle_{action}", in_own_units)
+            saved.arrays |= nest(f"oracle_{action}", in_own_units)
 
 
 def _as_of_the_last_fit(actions: int) -> Arrays:

@@ -9,8 +9,8 @@ from gymnasium import spaces
 
 from pentathlon.files import PathLike, append_whole
 from pentathlon.kernel import Array
-from pentathlon.trainers.base import S, Trainer
-from pentathlon.trainers.task import as_rows, flat_size
+from pentathlon.trainers.common.base import S, Trainer
+from pentathlon.trainers.common.spaces import as_rows, flat_size
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +36,7 @@ class ContextualTrainer(Trainer[S]):
     @property
     def encoding(self) -> dict[str, Any] | None:
         """How the table's rows became features, if the model was trained on one."""
-        return self.task.recipe.get("encoding")
+        return self.env_info.recipe.fitted_options.get("encoding")
 
     @abstractmethod
     def _expected(self, contexts: Array) -> Array: ...
@@ -48,8 +48,8 @@ class ContextualTrainer(Trainer[S]):
 
     def score(self, data: "Source") -> "pd.DataFrame":
         """The rows of a CSV file or DataFrame, with the best action and each action's expected reward added."""
-        from pentathlon.envs.churn.encoding import encode
-        from pentathlon.envs.churn.sheet import Sheet
+        from pentathlon.envs.tables.encoding import encode
+        from pentathlon.envs.tables.sheet import Sheet
 
         if self.encoding is None:
             raise ValueError("only a model that was trained on a table can score one: use predict")
@@ -61,16 +61,15 @@ class ContextualTrainer(Trainer[S]):
             raise ValueError(f"{sheet.name} already has a column {min(clash)!r}: rename or remove it")
         return sheet.frame.assign(**added)
 
-    def _prepare(self, total_timesteps: int) -> None:
-        if self.decision_log is not None and self.steps_trained == 0 and self.decision_log.exists():
-            raise FileExistsError(f"{self.decision_log} belongs to another run: choose a new decision_log")
+    def log_files(self) -> list[Path]:
+        return super().log_files() + ([] if self.decision_log is None else [self.decision_log])
 
     def _log_decisions(
         self, first_step: int, contexts: Array, actions: Array, propensities: Array, rewards: Array
     ) -> None:
         import pandas as pd
 
-        from pentathlon.envs.churn.encoding import feature_names
+        from pentathlon.envs.tables.encoding import feature_names
 
         assert self.decision_log is not None
         names = feature_names(self.encoding["columns"]) if self.encoding else range(contexts.shape[1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pentathlon.kernel import Array
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill
 
 
 class Experience:

@@ -2,19 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from pentathlon.kernel import Array, kernel
-from pentathlon.options import option
-from pentathlon.trainers.checkpoint import Arrays
-from pentathlon.trainers.compiled import KernelTrainer
+from pentathlon.options import LogRange, option
+from pentathlon.trainers.common.checkpoint import Arrays
+from pentathlon.trainers.common.compiled import KernelTrainer
+from pentathlon.trainers.common.saved_model import SavedModel
 from pentathlon.trainers.contextual.base import ContextualTrainer
 from pentathlon.trainers.contextual.exploration import ExplorationSettings
 from pentathlon.trainers.contextual.rewards import new_tally
 from pentathlon.trainers.contextual.ridge import AGENT, Journal, Ridge, expect_all, new_model
-from pentathlon.trainers.contextual.tuned import ONLINE
 
 _JOURNAL_ROWS = 2048
 _NODES = np.linspace(-6, 6, 97)
@@ -22,10 +22,10 @@ _NODES = np.linspace(-6, 6, 97)
 
 @dataclass(frozen=True)
 class LinearSettings(ExplorationSettings):
-    exploration: float = option(1.0, "Multiplies the uncertainty of each prediction", 0)
-    ridge: float = option(1.0, "Penalty on the squared weights of the features", 1e-9)
+    exploration: float = option(1.0, "Multiplies the uncertainty of each prediction", 0, search=LogRange(0.03, 3))
+    ridge: float = option(1.0, "Penalty on the squared weights of the features", 1e-9, search=LogRange(0.3, 1000))
     link: Literal["identity", "logistic"] = option(
-        "identity", "The second suits rewards that lie near the ends of their range"
+        "identity", "The second suits rewards that lie near the ends of their range", search=["identity", "logistic"]
     )
 
 
@@ -36,9 +36,9 @@ class _Linear(ContextualTrainer[LinearSettings], KernelTrainer[LinearSettings]):
     learned = ("usual_lead",)
     samples: bool
 
-    def _setup(self) -> None:
+    def setup(self) -> None:
         settings, size, actions = self.settings, self._context_size(), int(self.action_space.n)
-        rows = 0 if self.decision_log is None else _JOURNAL_ROWS + self.task.copies
+        rows = 0 if self.decision_log is None else _JOURNAL_ROWS + self.env_info.num_envs
         self.memory = Ridge(
             model=new_model(size, actions, settings.ridge, settings.link == "logistic"),
             exploration=settings.exploration,
@@ -47,19 +47,19 @@ class _Linear(ContextualTrainer[LinearSettings], KernelTrainer[LinearSettings]):
             usual_lead=np.zeros(1),
             outlook=np.zeros((3, actions)),
             scores=np.zeros(actions),
-            importances=np.ones(self.task.copies),
+            importances=np.ones(self.env_info.num_envs),
             journal=Journal(
                 filled=np.zeros(1, np.int64),
                 contexts=np.zeros((rows, size), np.result_type(self.observation_space.dtype, np.float32)),
                 outlooks=np.zeros((rows, 3, actions)),
                 actions=np.zeros(rows, np.int64),
                 rewards=np.zeros(rows),
-                pending=np.zeros((self.task.copies, 3, actions)),
+                pending=np.zeros((self.env_info.num_envs, 3, actions)),
             ),
         )
 
-    def _train(self, steps: int, episodes: int) -> int:
-        taken, journal = super()._train(steps, episodes), self.memory.journal
+    def train(self, steps: int, episodes: int) -> int:
+        taken, journal = super().train(steps, episodes), self.memory.journal
         if filled := int(journal.filled[0]):
             journal.filled[0] = 0
             (means, spreads, least), actions = journal.outlooks[:filled].swapaxes(0, 1), journal.actions[:filled]
@@ -80,23 +80,23 @@ class _Linear(ContextualTrainer[LinearSettings], KernelTrainer[LinearSettings]):
         expect_all(self.memory.model, contexts.astype(self.memory.journal.contexts.dtype, copy=False), out)
         return out
 
-    def _arrays(self, resumable: bool) -> Arrays:
-        return super()._arrays(resumable) | self.memory.model.arrays()
+    def get_arrays(self, resumable: bool) -> Arrays:
+        return super().get_arrays(resumable) | self.memory.model.arrays()
 
-    def _restore(self, saved: Arrays) -> None:
-        super()._restore(saved)
+    def set_arrays(self, saved: Arrays) -> None:
+        super().set_arrays(saved)
         self.memory.model.tally.check()
 
     @classmethod
-    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+    def upgrade(cls, saved: SavedModel) -> None:
         """In format 1 all actions shared one range of rewards, and none had a least chance."""
-        settings["min_exploration"] = 0.0
-        tally, (seen,) = new_tally(len(saved["weights"])), saved["seen"]
+        saved.settings["min_exploration"] = 0.0
+        tally, (seen,) = new_tally(len(saved.arrays["weights"])), saved.arrays["seen"]
         if seen["count"]:
             shared = (seen["low"], seen["high"]) if seen["low"] < seen["high"] else (seen["mean"] - 1, seen["mean"] + 1)
             tally.ranges["low"], tally.ranges["high"] = shared
             tally.tries[:] = seen["count"] / len(tally.tries)
-        saved |= tally._replace(seen=saved["seen"])._asdict() | {"usual_lead": np.zeros(1)}
+        saved.arrays |= tally._replace(seen=saved.arrays["seen"])._asdict() | {"usual_lead": np.zeros(1)}
 
 
 @kernel(allocates=True)
@@ -120,12 +120,10 @@ def chance_of_being_largest(means: Array, deviations: Array, chosen: int) -> flo
 class LinUCB(_Linear):
     """Takes the action whose predicted reward plus uncertainty is highest (Li et al., 2010)."""
 
-    presets = {"online": ONLINE["LinUCB"]}
     samples = False
 
 
 class LinearThompson(_Linear):
     """Takes the action whose reward, drawn from its posterior, is highest (Agrawal and Goyal, 2013)."""
 
-    presets = {"online": ONLINE["LinearThompson"]}
     samples = True

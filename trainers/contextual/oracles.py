@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from pentathlon.kernel import Array, kernel
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill
 from pentathlon.trainers.contextual import ridge
 from pentathlon.trainers.contextual.algebra import add, dot, multiply
 

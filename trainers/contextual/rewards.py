@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.trainers.checkpoint import CheckpointError
-from pentathlon.trainers.moments import with_sample
+from pentathlon.trainers.common.checkpoint import CheckpointError
+from pentathlon.trainers.common.moments import with_sample
 
 MOMENTS = np.dtype([(name, np.float64) for name in ("count", "mean", "squares", "low", "high")])
 RANGE = np.dtype([(name, np.float64) for name in ("low", "high", "recent_low", "recent_high", "moved")])

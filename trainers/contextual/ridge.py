@@ -15,7 +15,7 @@ import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import argmax, normal, uniform
-from pentathlon.trainers.compiled import CARRY_ON, PAUSE, Agent
+from pentathlon.trainers.common.compiled import CARRY_ON, PAUSE, Agent
 from pentathlon.trainers.contextual.algebra import add, dot, multiply
 from pentathlon.trainers.contextual.exploration import LEAD_MEMORY, MAX_IMPORTANCE, lead, least_chances
 from pentathlon.trainers.contextual.rewards import Tally, deviation, new_tally, note

@@ -11,11 +11,11 @@ from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS, RAW_
 from pentathlon.envs.problem import Space
 from pentathlon.kernel import Array, kernel
 from pentathlon.streams import below, derive, new_stream, uniform, weighted
-from pentathlon.trainers.checkpoint import CheckpointError, fill
+from pentathlon.trainers.common.checkpoint import CheckpointError, fill
+from pentathlon.trainers.common.spaces import as_rows, flat_size
 from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.network import QNetwork
 from pentathlon.trainers.deep.settings import DRQNSettings
-from pentathlon.trainers.task import as_rows, flat_size
 
 import torch  # isort: skip  (after the network's module, which explains a missing extra)
 

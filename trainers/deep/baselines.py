@@ -5,27 +5,30 @@ optimiser's state, and a resumed run is not exact. They also seed NumPy's and Py
 never do.
 """
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from pentathlon.envs.adapters.vector import ProblemVectorEnv, make_batch
 from pentathlon.envs.hide_and_seek.encoding import is_encoded
 from pentathlon.envs.sb3 import BatchVecEnv
-from pentathlon.envs.vector import ProblemVectorEnv, make_batch
 from pentathlon.extras import needs_extra
 from pentathlon.kernel import Array
-from pentathlon.options import Options, option
+from pentathlon.options import LogRange, Options, option
 from pentathlon.streams import derive
-from pentathlon.trainers.base import Trainer
-from pentathlon.trainers.checkpoint import Arrays, under
+from pentathlon.trainers.common.base import Trainer
+from pentathlon.trainers.common.checkpoint import Arrays, under
+from pentathlon.trainers.common.env_info import EnvInfo
+from pentathlon.trainers.common.rollout import Rollout
+from pentathlon.trainers.common.saved_model import SavedModel
+from pentathlon.trainers.common.spaces import as_rows
 from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.learner import adam_moments, load_adam_moments, load_weights, scale_outputs, weights
 from pentathlon.trainers.deep.memory import explaining_memory_errors
 from pentathlon.trainers.deep.reward_scaler import RewardScaler
-from pentathlon.trainers.rollout import Rollout
-from pentathlon.trainers.task import Task, as_rows
 
 with needs_extra("deep"):
     import sb3_contrib
@@ -39,17 +42,19 @@ with needs_extra("deep"):
 class PPOSettings(Options):
     n_envs: int = option(64, "Copies of the environment to play at once", 2, 65_536)
     encode_radar: bool = option(False, "Make a hide-and-seek environment with its `encode` option")
-    n_steps: int = option(64, "Steps of each copy in a rollout", 1, 65_536)
-    batch_size: int = option(512, "Steps in an update", 2)
-    n_epochs: int = option(4, "Passes over each rollout", 1, 1000)
-    learning_rate: float = option(1e-3, "Adam's step size", 0, 1000)
-    learning_rate_half_life: int | None = option(None, "Steps t at which rate / (1 + steps / t) is half", 1)
-    gamma: float = option(0.99, "Discount", 0, 1)
-    gae_lambda: float = option(0.95, "Trades the advantages' bias for variance", 0, 1)
-    ent_coef: float = option(0.01, "Weight of the entropy bonus", 0, 10**6)
+    n_steps: int = option(64, "Steps of each copy in a rollout", 1, 65_536, search=[8, 16, 32, 64])
+    batch_size: int = option(512, "Steps in an update", 2, search=[256, 512, 1024])
+    n_epochs: int = option(4, "Passes over each rollout", 1, 1000, search=[1, 2, 4])
+    learning_rate: float = option(1e-3, "Adam's step size", 0, 1000, search=LogRange(0.0003, 0.006))
+    learning_rate_half_life: int | None = option(
+        None, "Steps t at which rate / (1 + steps / t) is half", 1, search=[None, 100_000, 300_000, 1_000_000]
+    )
+    gamma: float = option(0.99, "Discount", 0, 1, search=[0.93, 0.95, 0.97, 0.99])
+    gae_lambda: float = option(0.95, "Trades the advantages' bias for variance", 0, 1, search=[0.8, 0.9, 0.95])
+    ent_coef: float = option(0.01, "Weight of the entropy bonus", 0, 10**6, search=LogRange(0.001, 0.03))
     reward_scale: float | None = option(None, "Multiplies every reward; None scales returns to about 2", 0, 1e12)
     width: int = option(64, "Of each dense layer, and of the LSTM", 1, 8192)
-    layers: int = option(2, "Dense layers of the policy, and of the critic", 1, 16)
+    layers: int = option(2, "Dense layers of the policy, and of the critic", 1, 16, search=[1, 2])
     torch_threads: int = option(1, "PyTorch's threads; more help only large networks, on idle cores", 1, 1024)
 
 
@@ -69,9 +74,8 @@ class _Reporting(VecEnvWrapper):
         returns = self._rollout.returns[:, 0]
         returns += rewards
         for row in np.flatnonzero(dones):
-            figures = {key: infos[row][key] for key in self._rollout.env.problem.info}
-            for name, value in {**figures, "return": returns[row], "length": infos[row]["episode"]["l"]}.items():
-                self._rollout.record(name, value)
+            info = {key: infos[row][key] for key in self._rollout.env.problem.info}
+            self._rollout.episodes.add(infos[row]["episode"]["l"], returns[row], info)
         returns[dones] = 0
         return observations, self._scale(rewards, dones), dones, infos
 
@@ -83,24 +87,23 @@ class PPO(Trainer[PPOSettings]):
     best_when_greedy = False
     algorithm: ClassVar[Any] = stable_baselines3.PPO
     policy_name = "MlpPolicy"
-    _has_only_weights = False
 
     def __init__(self, env: Any, **arguments: Any) -> None:
         super().__init__(env, **arguments)
         if self.settings.encode_radar and not is_encoded(self.observation_space):
-            if arguments.get("encode_radar") and not isinstance(env, Task):  # A Task comes from a checkpoint.
+            if arguments.get("encode_radar") and not isinstance(env, EnvInfo):  # A EnvInfo comes from a checkpoint.
                 raise ValueError("encode_radar=True needs a hide-and-seek environment made with encode=True")
-            self._amend(encode_radar=False)
+            self.settings = dataclasses.replace(self.settings, encode_radar=False)
 
-    def _make_env(self, env_id: str, options: dict[str, Any]) -> Any:
+    def make_env(self, env_id: str, options: dict[str, Any]) -> Any:
         encoding = {"encode": True} if self.settings.encode_radar else {}
         return make_batch(env_id, self.settings.n_envs, **{"autoreset_mode": "Disabled", **encoding, **options})
 
     def _architecture(self) -> dict[str, Any]:
         return {"net_arch": [self.settings.width] * self.settings.layers}
 
-    def _setup(self) -> None:
-        env, settings = self.task.env, self.settings
+    def setup(self) -> None:
+        env, settings = self.env_info.env, self.settings
         if not isinstance(env, ProblemVectorEnv) or env.autoreset_mode.value != "Disabled":
             raise ValueError(f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else")
         passed_on = ("n_steps", "n_epochs", "gamma", "gae_lambda", "ent_coef")
@@ -130,16 +133,18 @@ class PPO(Trainer[PPOSettings]):
                 scale_outputs(self.sb3.policy.value_net, factor)
         return rewards * self.reward_scaler.scale
 
-    def _prepare(self, total_timesteps: int) -> None:
-        if self._has_only_weights:  # Such a checkpoint lacks the returns of the episodes under way, so start anew.
-            self._paused_at, self._has_only_weights = None, False
+    @classmethod
+    def from_saved(cls, saved: SavedModel, env: Any, changes: dict[str, Any]) -> Self:
+        if not under("adam", saved.arrays):  # Such a checkpoint lacks the returns of the episodes under way.
+            saved.bookmark = None
+        return super().from_saved(saved, env, changes)
 
-    def _abandon_episodes(self) -> None:
+    def abandon_episodes(self) -> None:
         self.sb3.set_env(self.sb3.env, force_reset=True)
         self.reward_scaler.abandon_episodes()
 
-    def _train(self, steps: int, episodes: int) -> int:
-        rollout_steps = self.settings.n_steps * self.task.copies
+    def train(self, steps: int, episodes: int) -> int:
+        rollout_steps = self.settings.n_steps * self.env_info.num_envs
         with using_threads(self.settings.torch_threads), explaining_memory_errors(self.settings):
             self.sb3.learn(rollout_steps, reset_num_timesteps=False, log_interval=None)
         return rollout_steps
@@ -152,15 +157,14 @@ class PPO(Trainer[PPOSettings]):
             actions, state = self.sb3.predict(np.asarray(observation), state, episode_start, deterministic)
         return actions[()], state
 
-    def _arrays(self, resumable: bool) -> Arrays:
+    def get_arrays(self, resumable: bool) -> Arrays:
         moments = adam_moments(self.sb3.policy.optimizer) if resumable else {}
         return weights(self.sb3.policy) | self.reward_scaler.arrays() | moments
 
-    def _restore(self, saved: Arrays) -> None:
+    def set_arrays(self, saved: Arrays) -> None:
         load_weights(self.sb3.policy, saved)
         self.reward_scaler.restore(saved)
-        self._has_only_weights = not under("adam", saved)
-        if not self._has_only_weights:
+        if under("adam", saved):
             load_adam_moments(self.sb3.policy.optimizer, saved)
             self.sb3.set_random_seed(derive(self.seed, "agent", self.steps_trained) % 2**32)  # New noise each time.
 

@@ -1,6 +1,5 @@
 """`DRQN`, and the loop that it shares with `SelfPlay`."""
 
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,16 +7,19 @@ import numpy as np
 from pentathlon.envs.hide_and_seek.encoding import is_radar
 from pentathlon.kernel import Array
 from pentathlon.streams import derive
-from pentathlon.trainers.base import Trainer
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, nest, under
+from pentathlon.trainers.common.base import Trainer
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, nest, under
+from pentathlon.trainers.common.env_info import EnvInfo
+from pentathlon.trainers.common.recipe import make_env
+from pentathlon.trainers.common.rollout import Transitions
+from pentathlon.trainers.common.saved_model import SavedModel
+from pentathlon.trainers.common.spaces import SOLO, flat_size
 from pentathlon.trainers.deep.actor import QPolicy
 from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.learner import Learner
 from pentathlon.trainers.deep.memory import explaining_memory_errors
 from pentathlon.trainers.deep.replay import from_format_1
 from pentathlon.trainers.deep.settings import ORIGINAL, DRQNSettings
-from pentathlon.trainers.rollout import Transitions
-from pentathlon.trainers.task import SOLO, Task, flat_size
 
 import torch  # isort: skip  (after the network's module, which explains a missing extra)
 
@@ -29,7 +31,6 @@ class RoleTrainer(Trainer[S]):
 
     presets = {"original": ORIGINAL}
     best_when_greedy = False
-    in_raw_units = ("encode_radar",)
 
     def __init__(self, env: Any, *, device: str | torch.device = "cpu", **arguments: Any) -> None:
         try:
@@ -37,43 +38,37 @@ class RoleTrainer(Trainer[S]):
         except (RuntimeError, AssertionError) as error:
             raise ValueError(f"device {device!r} is not available: {error}") from None
         super().__init__(env, **arguments)
-        if self.task.rescaling is not None:
+        if self.env_info.rescaling is not None:
             for learner in self.learners.values():
-                learner.policy.to_raw = self.task.raw
-        asks_to_encode = arguments.get("encode_radar") and not isinstance(env, Task)  # A Task comes from a checkpoint.
-        if asks_to_encode and not any(is_radar(*pair) for pair in self.task.role_spaces.values()):
+                learner.policy.to_raw = self.env_info.raw
+        asks_to_encode = arguments.get("encode_radar") and not isinstance(
+            env, EnvInfo
+        )  # A EnvInfo comes from a checkpoint.
+        if asks_to_encode and not any(is_radar(*pair) for pair in self.env_info.role_spaces.values()):
             raise ValueError("encode_radar=True needs the radar and the actions of hide and seek, in their own units")
 
-    @classmethod
-    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-        """Refuse a setting that was passed and would have no effect. A default that has none is left out."""
-        merged, plain = super()._merge(defaults, settings), cls.Settings()
-        chosen = cls.Settings.from_mapping(merged)
-        for name, need in chosen.unused().items():
-            if (value := getattr(chosen, name)) not in (getattr(plain, name), defaults.get(name)):
-                raise ValueError(f"{name}={value} would have no effect: it needs {need}")
-            merged.pop(name, None)
-        return merged
+    def make_env(self, env_id: str, options: dict[str, Any]) -> Any:
+        return make_env(env_id, self.settings.n_envs, **options)
 
-    def _setup(self) -> None:
+    def setup(self) -> None:
         self.learners: dict[str, Learner] = {}
-        for number, (role, seats) in enumerate(self.task.roles.items()):
+        for number, (role, seats) in enumerate(self.env_info.roles.items()):
             seed = derive(self.seed, "agent", number)
             with explaining_memory_errors(self.settings):
-                policy = QPolicy(self.settings, *self.task.role_spaces[role], seed, self.device)
-                self.learners[role] = Learner(policy, self.task.copies * len(seats), seed)
+                policy = QPolicy(self.settings, *self.env_info.role_spaces[role], seed, self.device)
+                self.learners[role] = Learner(policy, self.env_info.num_envs * len(seats), seed)
 
     def _ticks(self) -> int:
         return self.steps_trained if self.settings.clock == "steps" else self.episodes_trained
 
     def _rows(self, role: str, array: Array) -> Array:
         """A role's part of a [copy, agent, ...] array, with one row a player."""
-        part = array[:, self.task.roles[role]] if self.task.is_game else array
+        part = array[:, self.env_info.roles[role]] if self.env_info.is_game else array
         if array.ndim == 2:
             return part.reshape(-1)
-        return part.reshape(-1, array.shape[2])[:, : flat_size(self.task.role_spaces[role][0])]
+        return part.reshape(-1, array.shape[2])[:, : flat_size(self.env_info.role_spaces[role][0])]
 
-    def _train(self, steps: int, episodes: int) -> int:
+    def train(self, steps: int, episodes: int) -> int:
         with using_threads(self.settings.torch_threads), explaining_memory_errors(self.settings):
             return self._play_and_learn(steps, episodes)
 
@@ -81,7 +76,7 @@ class RoleTrainer(Trainer[S]):
         rollout, ticks = self.rollout, self._ticks()
         taken = ended = 0
         while taken < steps and ended < episodes:
-            for role, seats in self.task.roles.items():
+            for role, seats in self.env_info.roles.items():
                 actions = self._act(role, self._rows(role, rollout.observations), self.settings.epsilon(ticks))
                 rollout.last.actions[:, seats] = actions.reshape(-1, len(seats))
             stepped, finished = rollout.step(), int(np.count_nonzero(rollout.ended))
@@ -105,7 +100,7 @@ class RoleTrainer(Trainer[S]):
         self.learners[role].remember(moves)
         self.learners[role].tick(before, after)
 
-    def _abandon_episodes(self) -> None:
+    def abandon_episodes(self) -> None:
         for learner in self.learners.values():
             learner.abandon_episodes()
 
@@ -113,23 +108,21 @@ class RoleTrainer(Trainer[S]):
         errors = {f"{role}/td_error".lstrip("/"): learner.loss for role, learner in self.learners.items()}
         return {"epsilon": self.settings.epsilon(self._ticks()), **errors}
 
-    def _arrays(self, resumable: bool) -> Arrays:
+    def get_arrays(self, resumable: bool) -> Arrays:
         arrays: Arrays = {}
         for number, learner in enumerate(self.learners.values()):
             arrays |= nest(f"role_{number}", learner.arrays(resumable))
         return arrays
 
-    def _restore(self, saved: Arrays) -> None:
+    def set_arrays(self, saved: Arrays) -> None:
         for number, learner in enumerate(self.learners.values()):
             learner.restore(under(f"role_{number}", saved))
 
     @classmethod
-    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
-        for name in cls.Settings.from_mapping(settings).unused():
-            settings.pop(name, None)
-        for prefix in [name.removesuffix("/tree") for name in saved if name.endswith("/replay/tree")]:
+    def upgrade(cls, saved: SavedModel) -> None:
+        for prefix in [name.removesuffix("/tree") for name in saved.arrays if name.endswith("/replay/tree")]:
             try:
-                saved |= nest(prefix, from_format_1(under(prefix, saved)))
+                saved.arrays |= nest(prefix, from_format_1(under(prefix, saved.arrays)))
             except (ValueError, ZeroDivisionError) as error:
                 raise CheckpointError(f"the checkpoint's replay buffer is damaged: {error}") from None
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from pentathlon.kernel import Array
 from pentathlon.streams import derive, new_stream
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, nest, under
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
+from pentathlon.trainers.common.rollout import Transitions
 from pentathlon.trainers.deep.actor import QPolicy
 from pentathlon.trainers.deep.replay import Batch, SequenceReplay
 from pentathlon.trainers.deep.reward_scaler import RewardScaler
-from pentathlon.trainers.rollout import Transitions
 
 import torch  # isort: skip  (after the network's module, which explains a missing extra)
 
@@ -77,12 +77,12 @@ class Learner:
     def remember(self, moves: Transitions, learns: Array | bool = True) -> None:
         """Take in the outcome of the latest `act`, with one row a player."""
         over = moves.terminated | moves.truncated
-        reached = self.policy.inputs(moves.reached, self.states) if over.any() else self._inputs
+        reached = self.policy.inputs(moves.next_obs, self.states) if over.any() else self._inputs
         valid = moves.valid & learns
         if (factor := self.reward_scaler.observe(moves.rewards, valid, over)) != 1:
             self._rescale(factor)
         rewards = moves.rewards * self.reward_scaler.scale
-        stored = moves._replace(before=self._inputs, rewards=rewards, reached=reached, valid=valid)
+        stored = moves._replace(obs=self._inputs, rewards=rewards, next_obs=reached, valid=valid)
         self.replay.add(stored, self._acted_from)
         self.states[over | ~moves.valid] = 0
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import uniform
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, fitted
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, fitted
+from pentathlon.trainers.common.sum_tree import find, new_tree, priority, set_priority
 from pentathlon.trainers.deep.settings import DRQNSettings
-from pentathlon.trainers.sum_tree import find, new_tree, priority, set_priority
 
 CUT_SHORT, TERMINAL = -1, -2
 MAX_BYTES = 16 * 2**30

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pentathlon.kernel import Array, kernel
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill
 
 LARGEST_SCALED_RETURN = 2.0
 _SMALLEST = 1e-200  # Below this, a scale or a ratio of two could overflow.

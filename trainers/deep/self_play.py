@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from pentathlon.envs.policy import GamePolicy
 from pentathlon.kernel import Array
 from pentathlon.options import unknown
 from pentathlon.streams import below, uniform
-from pentathlon.trainers.checkpoint import Arrays, fill, nest, under
+from pentathlon.trainers.common.checkpoint import Arrays, fill, nest, under
+from pentathlon.trainers.common.rollout import Transitions
+from pentathlon.trainers.common.spaces import role_of
 from pentathlon.trainers.deep.actor import QPolicy
 from pentathlon.trainers.deep.drqn import RoleTrainer
 from pentathlon.trainers.deep.learner import Learner, load_weights, weights
 from pentathlon.trainers.deep.settings import SelfPlaySettings
-from pentathlon.trainers.rollout import Transitions
-from pentathlon.trainers.task import role_of
 
 
 class PastSelves:
@@ -57,20 +58,20 @@ class PastSelves:
             fill({"learns": self.learns}, saved)
 
 
-class SelfPlay(RoleTrainer[SelfPlaySettings]):
+class SelfPlay(RoleTrainer[SelfPlaySettings], GamePolicy):
     """Trains a PettingZoo parallel game. Agents whose names differ only in a last number share a role."""
 
     Settings = SelfPlaySettings
     plays_games = True
 
-    def _setup(self) -> None:
-        super()._setup()
-        settings, roles = self.settings, self.task.roles
+    def setup(self) -> None:
+        super().setup()
+        settings, roles = self.settings, self.env_info.roles
         for role in settings.frozen:
             if role not in roles:
                 raise unknown("role to freeze", role, roles)
         # Each role's past gets a block of the copies. With too few for that, it gets a share of the episodes.
-        self._block = int(self.task.copies * settings.past_share / len(roles))
+        self._block = int(self.env_info.num_envs * settings.past_share / len(roles))
         self._past: dict[str, PastSelves] = {}
         for number, (role, seats) in enumerate(roles.items()):
             if settings.past_share and role not in settings.frozen:
@@ -109,15 +110,15 @@ class SelfPlay(RoleTrainer[SelfPlaySettings]):
             if after // every > before // every:
                 past.renew(after // every)
 
-    def _abandon_episodes(self) -> None:
-        super()._abandon_episodes()
+    def abandon_episodes(self) -> None:
+        super().abandon_episodes()
         for past in self._past.values():
             past.states[:] = 0
 
     def policy(self, agent: str) -> QPolicy:
         """The model that plays an agent or a role, with a `predict` for single observations and batches."""
         if role_of(agent) not in self.learners:
-            raise unknown("agent", agent, self.task.agents)
+            raise unknown("agent", agent, self.env_info.agents)
         return self.learners[role_of(agent)].policy
 
     def predict(
@@ -132,15 +133,15 @@ class SelfPlay(RoleTrainer[SelfPlaySettings]):
             )
         return actions, states
 
-    def _arrays(self, resumable: bool) -> Arrays:
-        arrays = super()._arrays(resumable)
+    def get_arrays(self, resumable: bool) -> Arrays:
+        arrays = super().get_arrays(resumable)
         for number, role in enumerate(self.learners):
             if resumable and role in self._past:
                 arrays |= nest(f"past_{number}", self._past[role].arrays())
         return arrays
 
-    def _restore(self, saved: Arrays) -> None:
-        super()._restore(saved)
+    def set_arrays(self, saved: Arrays) -> None:
+        super().set_arrays(saved)
         for number, role in enumerate(self.learners):
             if role in self._past:
                 self._past[role].restore(under(f"past_{number}", saved))

@@ -4,14 +4,16 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pentathlon.options import Options, option
+from pentathlon.options import LogRange, Options, option
 
 
 @dataclass(frozen=True)
 class DRQNSettings(Options):
     policy: Literal["MlpLstmPolicy", "MlpPolicy"] = option("MlpLstmPolicy", "With memory, or without")
     n_envs: int = option(8, "Copies of the environment to play at once, when it is given by id", 1, 65_536)
-    encode_radar: bool = option(False, "Encode a raw hide-and-seek radar, as the game's `encode` option does")
+    encode_radar: bool = option(
+        False, "Encode a raw hide-and-seek radar, as the game's `encode` option does", raw_units=True
+    )
     torch_threads: int = option(1, "PyTorch's threads; more help only large networks, on idle cores", 1, 1024)
 
     encoder: int = option(64, "Width of the dense layer before the LSTM; 0 for none", 0, 8192)
@@ -21,12 +23,14 @@ class DRQNSettings(Options):
     duelling: bool = option(True, "Estimate a state's value and the actions' advantages apart")
     window: int = option(0, "Carry no state, and run the LSTM afresh over this many observations", 0, 1024)
 
-    gamma: float = option(0.99, "Discount", 0, 1)
-    n_steps: int = option(3, "Rewards summed before bootstrapping", 1, 1024)
+    gamma: float = option(0.99, "Discount", 0, 1, search=[0.93, 0.95, 0.97, 0.99])
+    n_steps: int = option(3, "Rewards summed before bootstrapping", 1, 1024, search=[3, 5])
     double_q: bool = option(True, "Choose the next action by the online network, and value it by the target")
     reward_scale: float | None = option(None, "Multiplies every reward; None scales returns to about 2", 0, 1e12)
-    learning_rate: float = option(1e-3, "Adam's step size", 0, 1000)
-    learning_rate_half_life: int | None = option(None, "Ticks t at which rate / (1 + ticks / t) is half", 1)
+    learning_rate: float = option(1e-3, "Adam's step size", 0, 1000, search=LogRange(0.0003, 0.006))
+    learning_rate_half_life: int | None = option(
+        None, "Ticks t at which rate / (1 + ticks / t) is half", 1, search=[None, 100_000, 300_000, 1_000_000]
+    )
     averaging: float = option(0.0, "`predict` averages the weights over about this share of the updates so far", 0, 1)
     max_grad_norm: float | None = option(None, "Clip the gradient to this norm", 0)
 
@@ -41,13 +45,15 @@ class DRQNSettings(Options):
 
     clock: Literal["steps", "episodes"] = option("steps", "What the ticks of the settings below count")
     learning_starts: int = option(1000, "Ticks before the first update", 0)
-    train_every: int = option(16, "Ticks between rounds of updates", 1)
+    train_every: int = option(16, "Ticks between rounds of updates", 1, search=[128, 192, 256])
     updates: int = option(1, "Updates in a round", 1, 10_000)
-    target_every: int = option(1000, "Ticks between copies to the target network", 1)
+    target_every: int = option(1000, "Ticks between copies to the target network", 1, search=[2000, 4000, 10_000])
     epsilon_start: float = option(1.0, "Chance of a random action at first", 0, 1)
     epsilon_end: float = option(0.02, "The floor that it decays to, geometrically", 0, 1)
-    epsilon_span: float = option(50_000, "Ticks that it takes to get there", 1)
-    temperature: float = option(0.0, "Otherwise sample from the softmax of the values over this; 0 is greedy", 0)
+    epsilon_span: float = option(50_000, "Ticks that it takes to get there", 1, search=[10_000, 20_000])
+    temperature: float = option(
+        0.0, "Otherwise sample from the softmax of the values over this; 0 is greedy", 0, search=LogRange(0.005, 0.03)
+    )
     temperature_cap: float | None = option(None, "Keep it below this share of the range of a state's values", 0)
     epsilon_predict: float = option(0.02, "Its value in `predict` unless deterministic, to break loops", 0, 1)
 

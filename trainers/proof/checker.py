@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pentathlon.envs.flappy import rules as game
 from pentathlon.envs.flappy.config import FlappyConfig
 from pentathlon.kernel import Array, kernel
+from pentathlon.trainers.common.recipe import Recipe
 from pentathlon.trainers.proof.survey import ALL_TOPS, Survey, Walk, add_entry, end_of_bin, is_known, spot_of, take_off
 from pentathlon.trainers.tabular.updates import Memory, act
 
@@ -80,10 +81,10 @@ def check_some(survey: Survey, memory: Memory) -> Verdict | None:
 
 def trained_gap(model: "QLearning") -> int:
     """The gap of the game that a model was trained on, which must be ours."""
-    recipe = model.task.recipe if isinstance(getattr(model, "memory", None), Memory) else {}
-    if recipe.get("id") != "FlapPyBird-v0" or "options" not in recipe or recipe.get("wrappers"):
+    recipe = model.env_info.recipe if isinstance(getattr(model, "memory", None), Memory) else Recipe()
+    if recipe.id != "FlapPyBird-v0" or recipe.options is None or recipe.wrappers:
         raise ValueError("only a QLearning model of FlapPyBird-v0, trained with no wrapper, can be proved")
-    return FlappyConfig.from_mapping(recipe["options"]).gap
+    return FlappyConfig.from_mapping(recipe.options).gap
 
 
 def verify(

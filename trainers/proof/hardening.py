@@ -11,7 +11,7 @@ import numpy as np
 
 from pentathlon.envs.flappy import rules as game
 from pentathlon.kernel import Array, kernel
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, nest, under
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
 from pentathlon.trainers.proof.checker import Verdict, check_some, trained_gap
 from pentathlon.trainers.proof.survey import (
     ALL_TOPS,

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pentathlon.envs.adapters.simulation import Simulation
 from pentathlon.envs.flappy import rules as game
 from pentathlon.envs.flappy.env import FlappyBird
-from pentathlon.envs.simulation import Simulation
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill
 from pentathlon.trainers.tabular.binning import Binning, key_of
 
 ALL_TOPS = range(game.HIGHEST_TOP, game.LOWEST_TOP + 1)

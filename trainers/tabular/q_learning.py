@@ -1,5 +1,6 @@
 """`QLearning`."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -8,17 +9,18 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
-from pentathlon.envs.loops import NO_LIMIT
+from pentathlon.envs.adapters.loops import NO_LIMIT
 from pentathlon.kernel import Array
-from pentathlon.trainers.checkpoint import Arrays, CheckpointError, fill, nest, under
-from pentathlon.trainers.compiled import KernelTrainer
+from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
+from pentathlon.trainers.common.compiled import KernelTrainer
+from pentathlon.trainers.common.saved_model import SavedModel
+from pentathlon.trainers.common.spaces import as_rows
 from pentathlon.trainers.proof.checker import Verdict, trained_gap
 from pentathlon.trainers.proof.hardening import Hardening
 from pentathlon.trainers.tabular.binning import bounds_of, key_of, make_binning
 from pentathlon.trainers.tabular.rewind import Rewinder
-from pentathlon.trainers.tabular.settings import PRESETS, QLearningSettings
+from pentathlon.trainers.tabular.settings import QLearningSettings
 from pentathlon.trainers.tabular.table import contents, find, make_table, with_room
-from pentathlon.trainers.tabular.unused import refuse_unused
 from pentathlon.trainers.tabular.updates import (
     AGENT,
     EPISODES,
@@ -32,7 +34,6 @@ from pentathlon.trainers.tabular.updates import (
     baseline_of,
     level,
 )
-from pentathlon.trainers.task import Task, as_rows
 
 DECAY_SHARE = 0.9
 HALFWAY_VISITS = {"alpha": 300, "epsilon": 100}
@@ -45,41 +46,31 @@ class QLearning(KernelTrainer[QLearningSettings]):
     """Tabular Q-learning on a `Discrete` observation, or on a `Box` cut into bins."""
 
     Settings = QLearningSettings
-    presets = PRESETS
-    in_raw_units = ("bin_widths", "bin_low", "bin_high", "gate")
     agent = AGENT
     learned = ("best_reward",)
     memory: Memory
 
     @classmethod
-    def _merge(cls, defaults: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-        displaced = {"bin_widths": None} if "bins" in settings else {}
-        merged = super()._merge({**defaults, **displaced}, settings)
-        checked = cls.Settings.from_mapping(merged)
-        refuse_unused(checked, settings, checked.needs())
-        return merged
-
-    @classmethod
-    def _upgrade(cls, stored_format: int, settings: dict[str, Any], saved: Arrays) -> None:
+    def upgrade(cls, saved: SavedModel) -> None:
         # Format 1 ignored these settings on a Discrete observation, and bins beside bin_widths.
-        if settings["bin_low"] is None or settings["bin_high"] is None:  # A Box has both.
-            settings |= {name: getattr(QLearningSettings, name) for name in _BOX_SETTINGS}
-        if settings["bin_widths"] is not None:
-            settings["bins"] = QLearningSettings.bins
+        if saved.settings["bin_low"] is None or saved.settings["bin_high"] is None:  # A Box has both.
+            saved.settings |= {name: getattr(QLearningSettings, name) for name in _BOX_SETTINGS}
+        if saved.settings["bin_widths"] is not None:
+            saved.settings["bins"] = QLearningSettings.bins
         # Where no reward was positive, optimism changes nothing, and the presets now include it.
-        settings["optimistic"] = settings["gate"] is not None and bool((saved["values"] <= 0).all())
-        saved["best_reward"] = np.zeros(1)
+        saved.settings["optimistic"] = saved.settings["gate"] is not None and bool((saved.arrays["values"] <= 0).all())
+        saved.arrays["best_reward"] = np.zeros(1)
 
-    def _setup(self) -> None:
+    def setup(self) -> None:
         if isinstance(self.observation_space, spaces.Box):
             # Keys depend on the bounds. Pinned, they mean the same in an environment with other options.
             low, high = bounds_of(self.observation_space, self.settings)
-            self._amend(bin_low=tuple(low), bin_high=tuple(high))
+            self.settings = dataclasses.replace(self.settings, bin_low=tuple(low), bin_high=tuple(high))
         else:
             for name in _BOX_SETTINGS:
                 if getattr(self.settings, name) != getattr(QLearningSettings, name):
                     raise ValueError(f"{name} has no effect on a Discrete observation, which is never binned")
-        settings, copies = self.settings, self.task.copies
+        settings, copies = self.settings, self.env_info.num_envs
         length = max(2 * settings.rewind, 1) if settings.update == "step" else settings.sweep_length
         if copies * length > MAX_TRAIL_MOVES:
             raise ValueError(f"sweep_length={length:,} is too long for {copies:,} copies")
@@ -119,32 +110,33 @@ class QLearning(KernelTrainer[QLearningSettings]):
             pause_after=settings.resume_steps if settings.rewind else NO_LIMIT,
         )
 
-    def _tuned(self, env_id: str | None, task: Task | None) -> dict[str, Any]:
-        batched = task is not None and task.is_made and isinstance(task.env, VectorEnv)
-        return super()._tuned(env_id, task) | ({"rewind": 0, "restart_every": None} if batched else {})
+    def fit_defaults(self, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
+        in_a_batch = {"rewind": 0, "restart_every": None} if isinstance(self.env_info.env, VectorEnv) else {}
+        return {**super().fit_defaults(defaults, given), **in_a_batch}
 
-    def _prepare(self, total_timesteps: int) -> None:
-        if isinstance(self.task.env, VectorEnv) and (self.settings.rewind or self.settings.restart_every):
+    def _check_env(self) -> None:
+        if isinstance(self.env_info.env, VectorEnv) and (self.settings.rewind or self.settings.restart_every):
             raise ValueError("rewind and restart_every need a single environment, not a batch")
         if self.settings.prove_after is not None:
             trained_gap(self)
-            config = self.task.env.problem.config
+            config = self.env_info.env.problem.config
             if config.death_reward >= 0 or config.pipe_reward or config.step_reward:
                 raise ValueError(
                     "a proof needs death_reward below 0 and the other rewards 0: change them, or give steps"
                 )
-        super()._prepare(total_timesteps)
 
-    def _train(self, steps: int, episodes: int) -> int:
+    def train(self, steps: int, episodes: int) -> int:
+        self._check_env()
         if self.settings.prove_after is not None:
             if self.steps_trained >= self.settings.prove_after:
                 self.rollout.ended[:] = False
-                return self._hardening.advance()
+                frames, self.finished = self._hardening.advance(), self.proof is not None
+                return frames
             steps = min(steps, self.settings.prove_after - self.steps_trained)
-        self.make_room(2 * self.task.copies)
+        self.make_room(2 * self.env_info.num_envs)
         if self.settings.rewind:
             return self.rewinder.train(steps, episodes)
-        return super()._train(steps, episodes)
+        return super().train(steps, episodes)
 
     @functools.cached_property
     def _hardening(self) -> Hardening:
@@ -155,13 +147,13 @@ class QLearning(KernelTrainer[QLearningSettings]):
         """The checker's verdict, once training with `prove_after` has reached it. `learn` then stops."""
         return self._hardening.verdict if "_hardening" in vars(self) else None
 
-    def _is_finished(self) -> bool:
-        return self.proof is not None
+    def summary(self) -> str | None:
+        return None if self.proof is None else str(self.proof)
 
     def make_room(self, states: int) -> None:
         self.memory = self.memory._replace(table=with_room(self.memory.table, states))
 
-    def _abandon_episodes(self) -> None:
+    def abandon_episodes(self) -> None:
         self.memory.heads[:] = 0
 
     def statistics(self) -> dict[str, float]:
@@ -181,7 +173,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
 
     def rows(self, observation: Any) -> Any:
         """The table's row for an observation, or an array of them for a batch. An unseen state has row 0."""
-        observations, batched = as_rows(self.task.raw(observation), self.observation_space)
+        observations, batched = as_rows(self.env_info.raw(observation), self.observation_space)
         rows = np.array([find(self.memory.table, key_of(self.memory.binning, one)) for one in observations], np.int64)
         return rows if batched else rows[0]
 
@@ -199,9 +191,9 @@ class QLearning(KernelTrainer[QLearningSettings]):
         axes, *gate = self.memory.binning
         return np.append(np.ravel(axes), gate)
 
-    def _arrays(self, resumable: bool) -> Arrays:
+    def get_arrays(self, resumable: bool) -> Arrays:
         keys, values, visits = contents(self.memory.table)
-        arrays = super()._arrays(resumable) | {
+        arrays = super().get_arrays(resumable) | {
             "steps_and_episodes": self.memory.counts,
             "binning": self._binning_figures(),
         }
@@ -216,12 +208,12 @@ class QLearning(KernelTrainer[QLearningSettings]):
             arrays |= nest("hardening", self._hardening.arrays())
         return arrays | {"keys": keys, "values": values, "visits": visits}
 
-    def _restore(self, saved: Arrays) -> None:
+    def set_arrays(self, saved: Arrays) -> None:
         keys, values, memory = saved["keys"], saved["values"], self.memory
         if not np.array_equal(saved["binning"], self._binning_figures()):
             raise ValueError("a table cannot be loaded with other bins than it was trained with")
         visits = saved.get("visits", np.zeros(len(keys)))
-        fill(super()._arrays(resumable=True) | {"steps_and_episodes": memory.counts}, saved)
+        fill(super().get_arrays(resumable=True) | {"steps_and_episodes": memory.counts}, saved)
         if (
             (keys.shape, values.shape) != (visits.shape, (len(keys), self.action_space.n))
             or keys.ndim != 1

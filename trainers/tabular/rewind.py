@@ -10,9 +10,9 @@ import numpy as np
 
 from pentathlon.kernel import Array
 from pentathlon.streams import uniform
-from pentathlon.trainers.checkpoint import Arrays, nest, under
-from pentathlon.trainers.history import History
-from pentathlon.trainers.rollout import Rollout, rollout_for
+from pentathlon.trainers.common.checkpoint import Arrays, nest, under
+from pentathlon.trainers.common.history import History
+from pentathlon.trainers.common.rollout import Rollout, rollout_for
 from pentathlon.trainers.tabular.table import best_value
 from pentathlon.trainers.tabular.updates import RECORD, row_of, sweep, terminal_value
 
@@ -37,13 +37,13 @@ class Rewinder:
 
     @functools.cached_property
     def _history(self) -> History:
-        history = History(self.model.task, self.model.settings.rewind)
+        history = History(self.model.env_info, self.model.settings.rewind)
         history.restore(self._saved_history)
         return history
 
     @functools.cached_property
     def _side(self) -> Rollout:
-        return rollout_for(self.model.task)
+        return rollout_for(self.model.env_info)
 
     def train(self, steps: int, episodes: int) -> int:
         """Train up to the next termination at most, and practise it."""
@@ -51,7 +51,7 @@ class Rewinder:
         taken = model.run(rollout, model.memory, steps, episodes, self._history)
         if not (rollout.ended[0] and rollout.last.terminated[0, 0]):
             return taken
-        ended, least = rollout.latest_episode(), model.settings.resume_score
+        ended, least = rollout.episodes.latest(), model.settings.resume_score
         if ended["length"] < model.settings.resume_steps or (
             least is not None and ended.get("score", ended["return"]) < least
         ):
@@ -92,8 +92,8 @@ class Rewinder:
         memory.heads[:] = 0
         taken = model.run(side, memory, steps, 1)
         memory.heads[:] = 0
-        side.take_episodes()
-        return Try(memory.trails[0, :taken].copy(), bool(side.last.terminated[0, 0]), side.last.reached[0, 0].copy())
+        side.episodes.take()
+        return Try(memory.trails[0, :taken].copy(), bool(side.last.terminated[0, 0]), side.last.next_obs[0, 0].copy())
 
     def _learn(self, attempt: Try) -> float:
         memory, moves = self.model.memory, len(attempt.moves)

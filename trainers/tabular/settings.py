@@ -1,18 +1,19 @@
 """Settings of `QLearning`, and its presets."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pentathlon.options import Options, option
+from pentathlon.options import LogRange, Options, option
 
 
 @dataclass(frozen=True)
 class QLearningSettings(Options):
-    gamma: float = option(0.99, "Discount", 0, 1)
-    alpha: float = option(0.5, "Step size at first", 0, 1)
+    gamma: float = option(0.99, "Discount", 0, 1, search=[0.9, 0.95, 0.99])
+    alpha: float = option(0.5, "Step size at first", 0, 1, search=LogRange(0.02, 1))
     alpha_end: float | None = option(0.01, "What the step size falls to; None keeps it constant", 0, 1)
     alpha_span: int | None = option(None, "Make the step size fall linearly, over this many ticks", 1, 10**18)
-    epsilon: float = option(1.0, "Chance of a random action at first", 0, 1)
+    epsilon: float = option(1.0, "Chance of a random action at first", 0, 1, search=[0.0, 0.1, 1.0])
     epsilon_end: float | None = option(0.1, "What epsilon falls to; None keeps it constant", 0, 1)
     epsilon_span: int | None = option(None, "Make epsilon fall linearly, over this many ticks", 1, 10**18)
     clock: Literal["steps", "episodes"] = option("steps", "What the ticks of the two spans count")
@@ -23,10 +24,14 @@ class QLearningSettings(Options):
     optimistic: bool = option(False, "Value an untried action as earning the best reward seen at every step")
 
     bins: int = option(10, "Equal bins along each axis of a Box, unless their widths are given", 1, 10**9)
-    bin_widths: tuple[float, ...] | None = option(None, "The width of a bin along each axis", 1e-12)
-    bin_low: tuple[float | None, ...] | None = option(None, "Clip each axis here, in place of its bound")
-    bin_high: tuple[float | None, ...] | None = option(None, "Likewise above")
-    gate: tuple[int, int, float] | None = option(None, "(i, j, x): axis i counts only while axis j is at most x")
+    bin_widths: tuple[float, ...] | None = option(None, "The width of a bin along each axis", 1e-12, raw_units=True)
+    bin_low: tuple[float | None, ...] | None = option(
+        None, "Clip each axis here, in place of its bound", raw_units=True
+    )
+    bin_high: tuple[float | None, ...] | None = option(None, "Likewise above", raw_units=True)
+    gate: tuple[int, int, float] | None = option(
+        None, "(i, j, x): axis i counts only while axis j is at most x", raw_units=True
+    )
 
     update: Literal["step", "sweep", "ending"] = option(
         "step", "Update at each step; sweep back over each episode; or only over the last moves of a terminated one"
@@ -44,6 +49,11 @@ class QLearningSettings(Options):
     prioritized: bool = option(False, "Sample those tries in proportion to their error, not uniformly")
     prove_after: int | None = option(None, "Flappy Bird: after this many steps, replay every death until proved", 0)
 
+    @classmethod
+    def merge_defaults(cls, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
+        displaced = {"bin_widths": None} if "bins" in given else {}
+        return super().merge_defaults({**defaults, **displaced}, given)
+
     def check(self) -> None:
         for name in ("alpha", "epsilon"):
             if self.clock == "episodes" and self.decays(name) and getattr(self, f"{name}_span") is None:
@@ -55,11 +65,10 @@ class QLearningSettings(Options):
         if self.rewind and self.sweep_length < 2 * self.rewind:
             raise ValueError(f"sweep_length must be at least twice rewind={self.rewind}, to hold a try")
 
-    def needs(self) -> dict[str, tuple[bool, str]]:
-        """For each setting that depends on others: whether it has an effect, and what it needs."""
+    def unused(self) -> dict[str, str]:
         rewinds = self.rewind > 0, "rewind"
         sweeps = self.update != "step" or self.rewind > 0, "update='sweep' or 'ending', or rewind"
-        return {
+        needs = {
             "alpha_end": ((self.alpha_end or 0) <= self.alpha, "an alpha above it"),
             "epsilon_end": ((self.epsilon_end or 0) <= self.epsilon, "an epsilon above it"),
             "alpha_span": (self.decays("alpha"), "an alpha_end below alpha"),
@@ -70,49 +79,9 @@ class QLearningSettings(Options):
             **dict.fromkeys(("resume_score", "resume_steps", "tries", "replay_samples"), rewinds),
             "prioritized": (self.rewind > 0 and self.replay_samples is not None, "rewind and replay_samples"),
         }
+        return {name: need for name, (is_met, need) in needs.items() if not is_met}
 
     def decays(self, name: str) -> bool:
         """An end above the start means no decay, so that ``epsilon=0`` alone turns exploration off."""
         end = getattr(self, f"{name}_end")
         return end is not None and end < getattr(self, name)
-
-
-_BIRD: dict[str, Any] = {
-    "gamma": 0.95,
-    "alpha_end": None,
-    "epsilon": 0.0,
-    "epsilon_end": None,
-    "ties": "first",
-    "gate": (3, 0, 34),  # The next gap counts only once the bird is at the current pipe.
-    "update": "ending",
-    "sweep_length": 256,
-}
-FLAPPY = _BIRD | {
-    "alpha": 1.0,
-    "optimistic": True,
-    "bin_widths": (4, 5, 1, 20),
-    "bin_high": (140, None, None, None),
-    "restart_every": 75_000,
-    "rewind": 64,
-    "resume_steps": 10_000,
-}
-
-_PLAIN = _BIRD | {
-    "alpha": 0.7,
-    "optimistic": True,
-    "bin_widths": (10, 10, 1, 10),
-    "update": "sweep",
-    "sweep_length": 1_000_000,
-    "blame_moves": 2,
-    "blame_action": 1,
-}
-_SLOWING = {"clock": "episodes", "alpha_end": 0.1, "alpha_span": 20_000}
-
-PRESETS: dict[str, dict[str, Any]] = {
-    # The first four are the recipes of Anthony Li's FlapPyBird-Reinforcement-Learning.
-    "plain": _PLAIN,
-    "explore": _PLAIN | _SLOWING | {"epsilon": 0.1, "epsilon_end": 0.0, "epsilon_span": 10_000},
-    "replay-naive": _PLAIN | {"rewind": 70},
-    "replay": _PLAIN | _SLOWING | {"rewind": 70, "resume_score": 100_000, "tries": 50, "replay_samples": 5},
-    "proof": _BIRD | {"alpha": 1.0, "bin_widths": (1, 1, 1, 20), "prove_after": 20_000_000},
-}

@@ -7,7 +7,7 @@ import numpy as np
 from pentathlon.envs.problem import MAX_REWARD
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import argmax, below, uniform
-from pentathlon.trainers.compiled import CARRY_ON, PAUSE, RESTART, Agent
+from pentathlon.trainers.common.compiled import CARRY_ON, PAUSE, RESTART, Agent
 from pentathlon.trainers.tabular.binning import Binning, key_of
 from pentathlon.trainers.tabular.table import Table, best_action, best_value, find, find_or_add, free_rows
 

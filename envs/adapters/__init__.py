@@ -1,0 +1,1 @@
+"""Gives any `Problem` or `Game` its interfaces: single, batch, PettingZoo and pictures."""

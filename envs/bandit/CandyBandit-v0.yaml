@@ -1,0 +1,4 @@
+algo: horizon-index
+steps: 2000
+episodes: 2000
+clip_steps: 30

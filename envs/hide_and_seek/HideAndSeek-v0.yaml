@@ -1,0 +1,22 @@
+algo: self-play
+steps: 2_000_000
+episodes: 500
+metric: seeker/return
+model: model.zip
+
+settings:
+  self-play:
+    encode_radar: true
+    n_envs: 128
+    gamma: 0.97
+    learning_rate_half_life: 1_000_000
+    averaging: 0.1
+    buffer_size: 200_000
+    learning_starts: 2000
+    train_every: 256
+    target_every: 20_000
+    epsilon_span: 100_000
+    epsilon_predict: 0.0
+    temperature: 0.003
+    past_share: 0.25
+    snapshot_every: 100_000

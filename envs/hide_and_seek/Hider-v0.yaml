@@ -1,0 +1,2 @@
+like: Seeker-v0
+role: hider

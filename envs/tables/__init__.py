@@ -1,0 +1,1 @@
+"""Reads users' tables, turns their columns into features, and holds rows out."""

@@ -1,0 +1,138 @@
+"""`pentathlon bench`, and the same from Python, where users can add algorithms of their own."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from pentathlon.files import PathLike, locked, write_whole
+from pentathlon.registry import STUDIES
+from pentathlon.scripts.bench.added_algorithms import Maker
+from pentathlon.scripts.bench.publishing import draw_plots, markdown, publish, tables_of, write_results
+from pentathlon.scripts.bench.runner import Cell, Results, run_cells
+from pentathlon.scripts.bench.study import study
+from pentathlon.scripts.experiments.loading import exhibit
+from pentathlon.scripts.experiments.watching import write_clip
+from pentathlon.scripts.experiments.workers import Failure, attempt, open_workers
+from pentathlon.scripts.reporting.page import Section, write_report
+
+_REPORT_TITLE = "Pentathlon benchmarks"
+
+
+class Benchmark(NamedTuple):
+    rows: pd.DataFrame
+    """The result of each cell and seed."""
+    failures: list[str]
+    report: Path
+
+
+def bench(
+    name: str,
+    add: Mapping[str, Maker] | None = None,
+    *,
+    quick: bool = False,
+    only: Sequence[str] = (),
+    jobs: int | None = None,
+    ray: str | None = None,
+    out: PathLike | None = None,
+    resume_added: bool = False,
+    docs: Path | None = None,
+    say: Callable[[str], None] = print,
+) -> Benchmark:
+    """Run a study, or ``"all"``, and write its report. What `out` holds from an earlier call is not run again.
+
+    Args:
+        add: Names, each with a ``make(env, seed=)`` that returns something with `learn` and `predict`.
+        only: Run only the cells that have every one of these ``label=value``.
+        jobs: Local processes, by default one a core.
+        ray: In their place, the address of a Ray cluster, or ``"local"`` to start one.
+        out: The folder for the results. One that is in use, or where others' files would be overwritten, is refused.
+        resume_added: Reuse the stored results of added algorithms too. Only you know that their code is unchanged.
+        docs: Renew the results, tables and plots in this folder of the project's.
+    """
+    if add and name == "all":
+        raise ValueError("an algorithm suits one problem: add it to that study, not to all")
+    if docs is not None and (quick or add or not docs.is_dir()):
+        raise ValueError("--publish takes an existing docs folder, and only the project's own full studies")
+    names = STUDIES if name == "all" else [name]
+    plans = {one: cells for one in names if (cells := _cells(one, add or {}, quick, only, resume_added))}
+    if not plans:
+        raise ValueError(f"no cell of {name} has {' and '.join(only)}")
+
+    top, sections, rows, failures = Path(out or f"runs/bench-{name}{'-quick' * quick}"), [], [], []
+    folders = {one: top / one if name == "all" else top for one in plans}
+    with open_workers(jobs, ray) as workers, _claimed(top, folders):
+        for one, cells in plans.items():
+            folder = folders[one]
+            results = run_cells(cells, folder, workers, remote=ray is not None, report=say)
+            write_results(folder / "results.json.gz", results)
+            sections.append(section := study_section(one, results, folder, quick))
+            text = "\n".join(f"## {caption}\n\n{markdown(table)}" for caption, table in section.tables.items())
+            write_whole(folder / "tables.md", text)
+            say(f"\n{text}")
+            if docs is not None and not results.failures:
+                publish(one, results, [cell.labels for cell in cells], docs)
+            rows += results.rows
+            failures += results.failures
+        write_report(_REPORT_TITLE, sections, top / "report.html")
+    if failures:
+        say(f"{len(failures):,} runs failed, and the rest are stored. The first: {failures[0]}")
+    say(f"The report is {(top / 'report.html').resolve()}")
+    return Benchmark(pd.DataFrame(rows), failures, top / "report.html")
+
+
+@contextlib.contextmanager
+def _claimed(top: Path, folders: Mapping[str, Path]) -> Iterator[None]:
+    """Lock the report's folder and each study's, and mark them as ours, unless that would cost someone a file."""
+    with contextlib.ExitStack() as locks:
+        for folder in dict.fromkeys([top, *folders.values()]):
+            locks.enter_context(locked(folder))
+        foreign = [path for name, folder in folders.items() for path in _foreign_files(name, folder)]
+        report = top / "report.html"
+        if report.exists() and f"<title>{_REPORT_TITLE}</title>".encode() not in report.read_bytes():
+            foreign.append(report)
+        if foreign:
+            raise FileExistsError(f"{foreign[0]} is not this study's, and would be overwritten: choose another --out")
+        for name, folder in folders.items():
+            write_whole(folder / "parts" / f"{name}.study", "")
+        yield
+
+
+def _foreign_files(name: str, folder: Path) -> list[Path]:
+    """The files in `folder` that the study would write, and has not written itself."""
+    owners = {mark.stem for mark in folder.glob("parts/*.study")}
+    if name in owners or (not owners and any(folder.glob("parts/*.machine"))):  # Version 0.1.0 left no mark.
+        return []
+    written = ["results.json.gz", "tables.md", "play.gif", *(f"{name}-{title}.png" for title in study(name).CAPTIONS)]
+    return [folder / file for file in written if (folder / file).exists()]
+
+
+def _cells(name: str, add: Mapping[str, Maker], quick: bool, only: Sequence[str], resume_added: bool) -> list[Cell]:
+    cells = study(name).cells(quick)
+    taken = {value for cell in study(name).cells(quick=False) for value in cell.labels.values()}
+    for label, make in add.items():
+        if not isinstance(label, str) or label in taken or not callable(make):
+            raise ValueError(f"add needs a name that {name} does not use, with a function or class; not {label!r}")
+        cells += [
+            dataclasses.replace(cell, resumes=resume_added) for cell in study(name).entrant_cells(label, make, quick)
+        ]
+    return [cell for cell in cells if set(only) <= {f"{label}={value}" for label, value in cell.labels.items()}]
+
+
+def study_section(name: str, results: Results, folder: Path, quick: bool = False) -> Section:
+    """A study's part of a report. Its plots and animation are left in `folder` too."""
+    module = study(name)
+    tables = {module.CAPTIONS[title]: table for title, table in tables_of(name, results.rows).items()}
+    plots = {module.CAPTIONS[title]: path for title, path in draw_plots(name, results.rows, folder).items()}
+    notes = ["A smoke test, with few seeds and short runs. Draw no conclusions from it."] * quick
+    section = Section(module.TITLE, notes, tables, plots, {}, results.machines, results.failures)
+    if (env_id := module.EXHIBIT) is not None:
+        clip = attempt(lambda: write_clip(exhibit(env_id), folder / "play.gif"))
+        if isinstance(clip, Failure):
+            notes.append(f"There is no animation. {clip.cause}")
+        else:
+            section.animations[f"The suite's own player on {env_id}"] = clip
+    return section

@@ -1,0 +1,311 @@
+"""The `pentathlon` command. Each command imports what it needs, so that help and mistakes are answered fast."""
+
+import contextlib
+import dataclasses
+import io
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import gymnasium
+import typer
+from typer import Argument, Context, Option
+
+from pentathlon.files import locked
+from pentathlon.options import literal
+from pentathlon.registry import STUDIES, resolve_id
+from pentathlon.scripts.experiments.folders import default_folder, new_folder, quoted, require_new
+from pentathlon.scripts.experiments.limits import MAX_STEPS, UNLIMITED
+from pentathlon.trainers.common.id_defaults import defaults_for
+
+app = typer.Typer(help="Five reinforcement-learning problems.", add_completion=False, pretty_exceptions_enable=False)
+_EXTRA_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+Id = Annotated[str, Argument(metavar="ID", help="An id from `pentathlon list`, or any Gymnasium or PettingZoo id")]
+Subject = Annotated[
+    str, Argument(metavar="RUN_OR_MODEL", help="A run folder, a checkpoint, or an id for its shipped model")
+]
+Algo = Annotated[str | None, Option(help="An algorithm from `pentathlon list`; by default the id's own")]
+Out = Annotated[Path | None, Option(help="The folder to write to; by default one under runs/")]
+Seed = Annotated[int, Option(min=0)]
+Count = Annotated[int | None, Option(min=1)]
+Seconds = Annotated[float | None, Option(min=0, help="Stop training after this long")]
+Jobs = Annotated[int | None, Option(min=1, help="Processes; by default one a core")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one")]
+MaxSteps = Annotated[int, Option(min=1, help="Cut each episode off here")]
+Deterministic = Annotated[
+    bool | None,
+    Option("--deterministic/--stochastic", help="Take the best action, or sample one; by default as the model prefers"),
+]
+
+
+@contextlib.contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("the same command goes on from here") from None
+
+
+@app.command("list")
+def list_(env_id: Annotated[str | None, Argument(metavar="[ID]")] = None, algo: Algo = None) -> None:
+    """List the ids and algorithms, or one id's options and settings."""
+    from pentathlon.scripts.cli import listing
+
+    listing.list_all() if env_id is None else listing.list_one(resolve_id(env_id), algo)
+
+
+@app.command(context_settings=_EXTRA_FLAGS)
+def train(
+    context: Context,
+    env_id: Id,
+    algo: Algo = None,
+    steps: Annotated[int | None, Option(min=1, help="Steps in the whole run, resumed or not")] = None,
+    episodes: Annotated[int | None, Option(min=1, help="Episodes in the whole run")] = None,
+    seconds: Seconds = None,
+    seed: Annotated[int | None, Option(min=0, help="0 unless given")] = None,
+    preset: Annotated[str | None, Option(help="A named set of settings")] = None,
+    settings: Annotated[Path | None, Option(help="A file from `tune`, or a run's settings.json")] = None,
+    out: Out = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the id's latest")] = False,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Log for TensorBoard too")] = False,
+    decisions: Annotated[bool, Option("--decisions", help="Log each context, action, propensity and reward")] = False,
+) -> None:
+    """Train a model. Any option or setting that `pentathlon list ID` shows can be added as a flag."""
+    from pentathlon.scripts.experiments import runs
+
+    env_id, budget = resolve_id(env_id), runs.budget(steps, episodes, seconds)
+    logs = ["tensorboard_log"] * tensorboard + ["decision_log"] * decisions
+    with contextlib.ExitStack() as claim:
+        if resume:
+            folder = out or runs.latest_run(env_id, algo)
+            if not folder.is_dir():
+                raise FileNotFoundError(f"there is no run in {folder} to resume")
+            claim.enter_context(locked(folder))
+            asked = {key: one for key, one in {"algo": algo, "seed": seed, "preset": preset}.items() if one is not None}
+            plan, model = runs.resume(folder, env_id, asked | budget, settings, context.args, logs)
+        else:
+            if not (algo or preset or settings):
+                preset = None if budget else defaults_for(env_id).open_ended_preset
+            if not budget and preset is not None and preset == defaults_for(env_id).open_ended_preset:
+                budget = {"steps": UNLIMITED}
+            plan = dataclasses.replace(runs.new_plan(env_id, algo, seed, settings, context.args, preset), **budget)
+            folder = claim.enter_context(new_folder(out, f"{env_id}-{plan.algo}"))
+            model = runs.start(plan, folder, preset, logs)
+        runs.train(model, plan, folder, print, seconds)
+    print(f"Trained for {model.steps_trained:,} steps in {model.seconds_trained:,.1f} s. The run is in {folder}")
+
+
+@app.command("eval", context_settings=_EXTRA_FLAGS)
+def eval_(
+    context: Context,
+    subject: Subject,
+    episodes: Count = None,
+    max_steps: MaxSteps = MAX_STEPS,
+    seed: Seed = 0,
+    deterministic: Deterministic = None,
+) -> None:
+    """Evaluate a model: means with 95% intervals. Flags can change the environment's options."""
+    from pentathlon.scripts.experiments.loading import open_subject
+    from pentathlon.scripts.reporting import tables
+    from pentathlon.trainers import evaluate
+
+    model, env_id, options = open_subject(subject, context.args)
+    episodes = episodes or defaults_for(env_id).episodes
+    result = evaluate(
+        model, env_id, episodes, seed=seed, deterministic=deterministic, max_steps=max_steps, env_kwargs=options
+    )
+    actions = "deterministic" if result.deterministic else "stochastic"
+    print(f"{env_id}, {episodes:,} episodes, {actions} actions\n{result!r}")
+    if options.get("encoding"):
+        print(tables.describe(*tables.confusion_table(model, env_id, options), tables.is_held_out(model, options)))
+    elif result.capped:
+        print(f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones")
+
+
+@app.command()
+def score(
+    subject: Subject,
+    data: Annotated[Path, Argument(metavar="FILE", help="A CSV file with the columns that the model was trained on")],
+    out: Annotated[Path | None, Option(help="By default FILE-scored.csv")] = None,
+) -> None:
+    """Add the best action, and each action's expected reward, to every row of a table."""
+    from pentathlon.scripts.reporting import tables
+    from pentathlon.trainers import load
+    from pentathlon.trainers.contextual.base import ContextualTrainer
+
+    model, out = load(subject), out or data.with_name(f"{data.stem}-scored.csv")
+    if not isinstance(model, ContextualTrainer):
+        raise ValueError(f"a {type(model).__name__} model cannot score a table")
+    require_new(out, "--out")
+    tables.export(scored := model.score(data), out)
+    print(f"Scored {len(scored):,} rows. They are in {out}")
+
+
+@app.command(context_settings=_EXTRA_FLAGS)
+def watch(
+    context: Context,
+    subject: Subject,
+    gif: Annotated[Path | None, Option(help="Write an animation here, in place of opening a window")] = None,
+    steps: Annotated[int | None, Option(min=1, help="By default 300 for a GIF and 3,000 in a window")] = None,
+    gaps: Annotated[
+        list[str] | None, Option(help="Flappy Bird: one game that starts with these gap tops, as in 80,221")
+    ] = None,
+    seed: Seed = 0,
+    deterministic: Deterministic = None,
+) -> None:
+    """Watch a model play."""
+    from pentathlon.scripts.experiments import watching
+    from pentathlon.scripts.experiments.loading import open_subject
+
+    if gif is not None:
+        require_new(gif, "--gif")
+    start = {"gaps": [literal(top) for top in ",".join(gaps).split(",")]} if gaps else None
+    opened, steps = open_subject(subject, context.args), steps or (300 if gif and not gaps else 3000)
+    how = seed, steps, start, deterministic
+    if watching.write_gif(opened, gif, *how) if gif else watching.show(opened, *how):
+        print(f"Stopped at the cap of {steps:,} steps: raise --steps for more")
+    if gif:
+        print(f"The animation is in {gif}")
+
+
+@app.command()
+def verify(
+    subject: Subject,
+    gap: Annotated[int | None, Option(help="By default the gap that the model was trained with")] = None,
+    shortcut: Annotated[bool, Option(help="Fly together the next gaps that the policy cannot tell apart")] = True,
+) -> None:
+    """Prove that a Flappy Bird model never dies (status 0), or find gaps that kill it (status 1)."""
+    from pentathlon import trainers
+    from pentathlon.scripts.experiments.loading import open_subject
+
+    print(verdict := trainers.verify(open_subject(subject).model, gap, shortcut=shortcut))
+    if not verdict.proved:
+        gaps = ",".join(map(str, verdict.gaps))
+        print(f"See it: pentathlon watch {quoted(subject)} --gap {verdict.gap} --gaps {gaps}")
+        raise typer.Exit(1)
+
+
+@app.command(context_settings=_EXTRA_FLAGS)
+def play(context: Context, env_id: Id = "FlapPyBird-v0", seed: Annotated[int | None, Option(min=0)] = None) -> None:
+    """Play yourself. Esc quits."""
+    from pentathlon.scripts.cli import playing
+    from pentathlon.scripts.experiments.flags import config_of, split_flags
+
+    env_id = resolve_id(env_id)
+    playing.play(env_id, split_flags(context.args, config_of(env_id))[0], seed, print)
+
+
+@app.command(context_settings=_EXTRA_FLAGS)
+def tune(
+    context: Context,
+    env_id: Id,
+    algo: Algo = None,
+    trials: Annotated[int, Option(min=1, help="Trials in the whole search, resumed or not")] = 20,
+    steps: Annotated[int | None, Option(min=2, help="Steps of training in a trial")] = None,
+    seconds: Annotated[float | None, Option(min=0, help="Or its seconds of processor time")] = None,
+    seeds: Annotated[int, Option(min=1, help="Runs in a trial")] = 1,
+    episodes: Count = None,
+    max_steps: MaxSteps = MAX_STEPS,
+    metric: Annotated[str | None, Option(help="The figure of `eval` to improve")] = None,
+    minimize: Annotated[bool, Option("--minimize")] = False,
+    seed: Seed = 0,
+    batch: Annotated[int, Option(min=1, help="Trials that are proposed together, and run side by side")] = 4,
+    jobs: Jobs = None,
+    ray: Ray = None,
+    out: Out = None,
+) -> None:
+    """Search for settings. The same command resumes a search, and settings given as flags stay fixed."""
+    from pentathlon.scripts.experiments import runs, tuning
+    from pentathlon.scripts.experiments.workers import open_workers
+
+    typed_id, env_id = env_id, resolve_id(env_id)
+    plan, defaults = runs.new_plan(env_id, algo, seed, None, context.args), defaults_for(env_id)
+    steps = runs.budget(steps, None, seconds).get("steps", plan.steps)
+    figures = (
+        episodes or defaults.episodes,
+        max_steps,
+        metric or defaults.metric,
+        minimize or (not metric and defaults.minimize),
+    )
+    search = tuning.Search(
+        env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed, typed_id
+    )
+    with _resumable(), open_workers(jobs, ray) as workers:
+        best = tuning.tune(search, trials, batch, out or default_folder(f"tune-{env_id}-{plan.algo}"), workers, print)
+    print(f"Train with the best: pentathlon train {quoted(typed_id)} --settings {quoted(best)}")
+
+
+@app.command()
+def bench(
+    name: Annotated[str, Argument(metavar="STUDY", help=" | ".join([*STUDIES, "all"]))],
+    quick: Annotated[bool, Option("--quick", help="A smoke test with few seeds")] = False,
+    only: Annotated[list[str] | None, Option(help="Run only the cells with this label=value")] = None,
+    jobs: Jobs = None,
+    ray: Ray = None,
+    out: Out = None,
+    publish: Annotated[Path | None, Option(help="Renew the results, tables and plots in this docs folder")] = None,
+) -> None:
+    """Run a benchmark study, and write its report. The same command resumes one that was interrupted."""
+    from pentathlon.scripts.bench import bench
+
+    labels = [label for words in only or () for label in re.split(r",(?=[\w-]+=)", words)]
+    with _resumable():
+        failures = bench(name, quick=quick, only=labels, jobs=jobs, ray=ray, out=out, docs=publish).failures
+    if failures:
+        raise ValueError(f"{len(failures):,} runs failed: the same command tries them again")
+
+
+@app.command()
+def report(
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders")],
+    out: Annotated[Path | None, Option(help="By default report.html in the first of them")] = None,
+) -> None:
+    """Write one HTML file with each run's evaluation, learning curves and animation."""
+    import tempfile
+
+    from pentathlon.scripts.experiments.run_report import run_section
+    from pentathlon.scripts.reporting.page import write_report
+
+    if out is not None:
+        require_new(out, "--out")
+    with tempfile.TemporaryDirectory() as scratch:
+        sections = [run_section(folder, Path(scratch, str(number))) for number, folder in enumerate(folders)]
+        print(f"The report is {write_report('Pentathlon runs', sections, out or folders[0] / 'report.html').resolve()}")
+
+
+@app.command()
+def demo(
+    out: Out = None, quick: Annotated[bool, Option("--quick", help="Train for a twentieth as long")] = False
+) -> None:
+    """Train each problem briefly, and write a report."""
+    from pentathlon.scripts.cli import demo
+
+    with new_folder(out, "demo") as folder:
+        failures = demo.demo(folder, 0.05 if quick else 1.0, print)
+    if failures:
+        raise ValueError(f"the demo failed: {failures[0]}")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run the command. A mistake gets one line and a non-zero status, never a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe may not take every character of a user's table.
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context(
+            "pentathlon", (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+        ) as context:
+            command.invoke(context)
+    except typer.Exit as leaving:
+        return leaving.exit_code
+    except KeyboardInterrupt as interrupt:
+        print(f"Interrupted{f': {interrupt}' if interrupt.args else ''}", file=sys.stderr)
+        return 130
+    except (typer.TyperException, ValueError, OSError, ImportError, MemoryError, gymnasium.error.Error) as error:
+        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        print(f"pentathlon: {' '.join(message.split())}", file=sys.stderr)
+        return 2
+    return 0

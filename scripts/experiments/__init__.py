@@ -1,0 +1,1 @@
+"""Run folders, searches, and the processes that they run on."""

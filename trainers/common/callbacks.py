@@ -1,0 +1,142 @@
+"""Code to run during `learn`. Ours take `every=`, so that compiled loops run at full speed in between."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from pentathlon.files import PathLike
+from pentathlon.options import whole_number
+from pentathlon.trainers.common.episodes import Episodes
+from pentathlon.trainers.common.progress import Progress
+
+
+class Callback:
+    """Subclass it and override any of the hooks.
+
+    Args:
+        every: Call `on_step` whenever `steps_trained` reaches a multiple of this. With None it is called
+            whenever the trainer pauses anyway, which is several times a second.
+    """
+
+    def __init__(self, every: int | None = None) -> None:
+        self.every = None if every is None else whole_number("every", every, 1)
+
+    def on_start(self, model: Any, total_timesteps: int) -> None:
+        pass
+
+    def on_episodes(self, episodes: Episodes) -> None:
+        """Receives each finished episode exactly once, in batches."""
+
+    def on_step(self, model: Any) -> bool | None:
+        """Return False to stop training."""
+        return None
+
+    def on_end(self, model: Any) -> None:
+        """Also called when training stops early, by an error or by Ctrl-C."""
+
+
+class Totals(Callback):
+    """Sums each figure of the finished episodes, in `sums`."""
+
+    def __init__(self, every: int | None = None) -> None:
+        super().__init__(every)
+        self.clear()
+
+    def clear(self) -> None:
+        self.sums: defaultdict[str, float] = defaultdict(float)
+        self.counts: defaultdict[str, int] = defaultdict(int)
+
+    def on_episodes(self, episodes: Episodes) -> None:
+        for name, values in episodes.items():
+            self.sums[name] += float(values.sum())
+            self.counts[name] += len(values)
+
+    def means(self) -> dict[str, float]:
+        return {name: total / self.counts[name] for name, total in self.sums.items()}
+
+
+class SaveEvery(Callback):
+    """Saves the model every so many steps. ``{step}`` in the path keeps each checkpoint apart."""
+
+    def __init__(self, path: PathLike, every: int) -> None:
+        super().__init__(every)
+        self.path = path
+
+    def on_step(self, model: Progress) -> None:
+        model.save(str(self.path).replace("{step}", str(model.steps_trained)))
+
+
+class StopAfter(Callback):
+    """Stops when the model has played `episodes` in all, or after `seconds` of this call to `learn`."""
+
+    def __init__(
+        self, episodes: int | None = None, seconds: float | None = None, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        super().__init__()
+        self.episodes, self.seconds, self.clock = episodes, seconds, clock
+
+    def on_start(self, model: Progress, total_timesteps: int) -> None:
+        self._began = self.clock()
+        if self.episodes is not None:
+            model.episode_limit = min(model.episode_limit, self.episodes)
+
+    def on_step(self, model: Progress) -> bool:
+        return self.seconds is None or self.clock() - self._began < self.seconds
+
+
+class LogProgress(Totals):
+    """Sends the means over the latest episodes to the model's logger."""
+
+    def on_start(self, model: Progress, total_timesteps: int) -> None:
+        self._logged, self.every = model.steps_trained, model.logger.log_every or 10
+
+    def on_step(self, model: Progress) -> None:
+        row = {"seconds": round(model.seconds_trained, 4), "episodes": model.episodes_trained}
+        own = model.statistics() | row
+        means = {f"info/{name}" if name in own else name: value for name, value in self.means().items()}
+        for name, value in (means | own).items():
+            model.logger.record(name, value)
+        model.logger.dump(model.steps_trained)
+        self._logged = model.steps_trained
+        self.clear()
+        # Rows thin out as a run grows, so that it needs no known length and a long one stays small.
+        self.every = model.logger.log_every or max(10, 1 << (model.steps_trained // 100).bit_length())
+
+    def on_end(self, model: Progress) -> None:
+        if model.steps_trained > self._logged:
+            self.on_step(model)
+
+
+class ProgressBar(Totals):
+    def on_start(self, model: Progress, total_timesteps: int) -> None:
+        from rich import console, progress, table
+
+        self._bar = progress.Progress(
+            progress.TextColumn(type(model).__name__),
+            progress.BarColumn(12),
+            progress.TextColumn("{task.completed:,} steps"),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.description}", markup=False, table_column=table.Column(ratio=1, no_wrap=True)),
+            expand=True,
+            console=console.Console(stderr=True),
+        )
+        self._first, self._shown = model.steps_trained, 0.0
+        self._task = self._bar.add_task("", total=total_timesteps if total_timesteps < 10**14 else None)
+        self._bar.start()
+
+    def on_step(self, model: Progress) -> None:
+        self._bar.update(self._task, completed=model.steps_trained - self._first)
+        if time.monotonic() - self._shown > 0.5 and (figures := self.means() | model.statistics()):
+            self._bar.update(self._task, description="  ".join(map(_brief, figures.keys(), figures.values())))
+            self._shown = time.monotonic()
+            self.clear()
+
+    def on_end(self, model: Progress) -> None:
+        self._shown = 0.0
+        self.on_step(model)
+        self._bar.stop()
+
+
+def _brief(name: str, value: float) -> str:
+    return f"{name} {value:,.0f}" if abs(value) >= 100 else f"{name} {value:.3g}"

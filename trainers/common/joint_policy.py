@@ -1,0 +1,81 @@
+"""Whatever plays an environment, as one object that chooses the actions of all its agents."""
+
+import contextlib
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from pentathlon.envs.policy import GamePolicy, Policy, plays_deterministically, seeded
+from pentathlon.trainers.common.base import Trainer
+from pentathlon.trainers.common.env_info import EnvInfo
+from pentathlon.trainers.common.rollout import Rollout
+from pentathlon.trainers.common.spaces import flat_size, role_of
+
+Model = Policy | GamePolicy | Mapping[str, Policy]
+"""One policy for every agent; a model of a whole game; or a policy for each role or agent."""
+
+
+class JointPolicy:
+    """Chooses a rollout's actions, and carries the recurrent states from step to step.
+
+    Args:
+        model: What plays.
+        env_info: The environment that it plays.
+        deterministic: By default each model plays as it prefers.
+    """
+
+    def __init__(self, model: Model, env_info: EnvInfo, deterministic: bool | None) -> None:
+        if isinstance(model, Trainer):
+            env_info.adapt_to(model.env_info)
+        self._env_info, self._deterministic = env_info, deterministic
+        given = model.values() if isinstance(model, Mapping) else [model]
+        self._trainers = [one for one in given if isinstance(one, Trainer)]
+        self._all_at_once = model.joint_predictor() if isinstance(model, GamePolicy) else None
+        self._policies = [self._policy_of(model, agent) for agent in env_info.agents]
+        self._states: list[Any] = [None] * len(self._policies)
+        self._take_masks = [
+            self._all_at_once is None and "action_masks" in inspect.signature(policy.predict).parameters
+            for policy in self._policies
+        ]
+        self._acting: list[Any] = self._policies if self._all_at_once is None else [model]
+        self.deterministic = all(plays_deterministically(one, deterministic) for one in self._acting)
+        """Whether every model is asked for deterministic actions."""
+
+    def _policy_of(self, model: Model, agent: str) -> Any:
+        if not isinstance(model, Mapping):
+            return model.policy(agent) if isinstance(model, GamePolicy) and self._env_info.is_game else model
+        if agent not in model and role_of(agent) not in model:
+            raise ValueError(f"no model is given for {agent}")
+        return model.get(agent, model.get(role_of(agent)))
+
+    @contextlib.contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Act inside this block. The models' random choices follow from `seed`, and the models are left unchanged."""
+        with seeded(self._acting, seed), contextlib.ExitStack() as restore:
+            for trainer in self._trainers:
+                restore.enter_context(trainer.env_info.taking_raw_observations())
+            yield
+
+    def act(self, rollout: Rollout) -> None:
+        """Write the next actions into `rollout`."""
+        if self._all_at_once is not None:
+            rollout.last.actions[:] = self._all_at_once(rollout.observations, self.deterministic)
+            return
+        starts, masks = rollout.lengths == 0, rollout.action_masks() if any(self._take_masks) else None
+        for index, (agent, policy) in enumerate(zip(self._env_info.agents, self._policies, strict=True)):
+            space, actions = self._env_info.role_spaces[role_of(agent)]
+            obs = rollout.observations[:, index, : flat_size(space)].astype(space.dtype)
+            chosen, self._states[index] = policy.predict(
+                obs.reshape(-1, *(space.shape or ())),
+                state=self._states[index],
+                episode_start=starts,
+                deterministic=plays_deterministically(policy, self._deterministic),
+                **(
+                    {"action_masks": masks[:, index, : actions.n]}
+                    if masks is not None and self._take_masks[index]
+                    else {}
+                ),
+            )
+            rollout.last.actions[:, index] = np.asarray(chosen) - actions.start
