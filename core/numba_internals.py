@@ -1,7 +1,6 @@
 """Every private name of Numba's that we use. With a Numba that lacks them, kernels compile without our cache."""
 
 import contextlib
-import enum
 import io
 import pickle
 from collections.abc import Callable
@@ -66,19 +65,37 @@ class _Cache(NullCache):
         with contextlib.suppress(Exception):
             if (payload := self._entry(sig, target_context.codegen()).read()) is not None:
                 rtsys.initialize(target_context)  # Numba's own cache loads the whole compiler here, for 0.3 s.
-                return CompileResult._rebuild(target_context, *pickle.loads(payload))
+                return CompileResult._rebuild(target_context, *_Unpickler(payload, sig).load())
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         with contextlib.suppress(Exception):
             if not cres.library.has_dynamic_globals:  # Or else the code holds an address in this process.
-                _Pickler(payload := io.BytesIO()).dump(cres._reduce())  # type: ignore[no-untyped-call]
+                _Pickler(payload := io.BytesIO(), sig).dump(cres._reduce())
                 self._entry(sig, cres.codegen).write(payload.getvalue())
 
 
-class _Pickler(NumbaPickler):
-    """Stores the arguments' classes by name. Numba would store a copy of one in a script, which matches no argument."""
+def _classes_in(argument_types: Any) -> list[type]:
+    """The NamedTuple classes of some arguments, and of their members."""
+    own = [kind.instance_class for kind in argument_types if hasattr(kind, "instance_class")]
+    return own + [found for kind in argument_types for found in _classes_in(getattr(kind, "types", ()))]
 
-    def reducer_override(self, value: Any) -> Any:
-        by_name = isinstance(value, type) and issubclass(value, tuple | enum.Enum)
-        return NotImplemented if by_name else super().reducer_override(value)  # type: ignore[no-untyped-call]
+
+class _Pickler(NumbaPickler):
+    """Stores each class of the arguments as its index. A copy of one from a script would match no argument."""
+
+    def __init__(self, file: io.BytesIO, argument_types: Any) -> None:
+        super().__init__(file)
+        self._indices = {id(kind): index for index, kind in enumerate(_classes_in(argument_types))}
+
+    def persistent_id(self, value: object) -> int | None:
+        return self._indices.get(id(value))
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, payload: bytes, argument_types: Any) -> None:
+        super().__init__(io.BytesIO(payload))
+        self._classes = _classes_in(argument_types)
+
+    def persistent_load(self, index: int) -> type:
+        return self._classes[index]

@@ -33,6 +33,26 @@ class Rules(NamedTuple):
     """``observe(state, constants, out)`` writes the flattened observation; in a `Game`, a row an agent."""
 
 
+class Encoder(NamedTuple):
+    """Turns a problem's observations into inputs that suit a neural network."""
+
+    size: int
+    """Of one input."""
+    encode: Callable[[Array, Array], Array]
+    """``encode(observations, last_actions)`` on flat rows. At an episode's start the last action is -1."""
+
+
+class Controls(NamedTuple):
+    """How a person plays a problem in `pentathlon play`."""
+
+    help: str
+    """One line that names the keys."""
+    action: Callable[[Any, Record, str, bool], int | None]
+    """``action(problem, state, key, shift)``, with pygame's name of the key. None means that the key does nothing."""
+    idle: int | None = None
+    """The action when no key is pressed. With None the game waits."""
+
+
 class Problem:
     """A single-agent problem. A subclass's constructor takes its `Config` and sets the attributes below."""
 
@@ -53,6 +73,10 @@ class Problem:
     """Whether a step after the end of an episode is an error."""
     reward_range: tuple[float, float] | None = None
     render_fps = 30
+    controls: ClassVar[Controls | None] = None
+    """The keys for `pentathlon play`."""
+    encoded_options: ClassVar[Mapping[str, Any]] = {}
+    """The options under which the environment itself applies its `encoder`."""
 
     layout: Any = None
     """JSON for whatever a state's indexes depend on, such as a board's size. `set_state` refuses another."""
@@ -81,6 +105,11 @@ class Problem:
 
     def check_states(self, states: Array) -> None:
         """Raise ValueError for state records, read from a file, on which the kernels would index out of bounds."""
+
+    @classmethod
+    def encoder(cls, observation_space: Space, action_space: spaces.Discrete[Any]) -> Encoder | None:
+        """The encoder for an `observation_space` and `action_space` of this problem, if they have one."""
+        return None
 
     @classmethod
     def evaluation_options(cls, options: dict[str, Any]) -> dict[str, Any]:

@@ -31,9 +31,9 @@ def test_a_kill_in_the_middle_of_a_save_keeps_the_earlier_file(tmp_path):
     ThompsonSampling("CandyBandit-v0", seed=0).learn(100).save(tmp_path / "model")
     code = """
 import os
-from pentathlon.trainers.common import checkpoint
+import numpy
 from pentathlon.trainers import load
-checkpoint._write_array = lambda *_: os.kill(os.getpid(), 9)
+numpy.lib.format.write_array = lambda *_, **__: os.kill(os.getpid(), 9)
 load("model").learn(100).save("model")
 """
     assert crash(code, tmp_path).returncode == -signal.SIGKILL

@@ -6,33 +6,40 @@ import shutil
 import pytest
 from numpy.testing import assert_equal
 
-from pentathlon.registry import TRAINERS
 from pentathlon.scripts.cli import main
 from pentathlon.scripts.reporting.plots import read_progress
 from pentathlon.trainers import load
 from pentathlon.trainers.common import checkpoint
+from pentathlon.trainers.common.catalogue import OUR_CLASSES
 from tests.stored.make import COMMANDS, behaviour
 from tests.support import ROOT
 
-FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
-EXPECTED = json.loads((FORMAT_1 / "expected.json").read_bytes())
+FOLDERS = [ROOT / "tests" / "stored" / f"format-{number}" for number in range(1, checkpoint.FORMAT + 1)]
+STORED = {f"{folder.name}/{path.stem}": path for folder in FOLDERS for path in sorted(folder.glob("*.zip"))}
 
 
 def test_the_current_format_has_a_checkpoint_of_every_trainer():
-    assert {path.stem for path in FORMAT_1.with_name(f"format-{checkpoint.FORMAT}").glob("*.zip")} == set(TRAINERS)
+    assert {path.stem for path in FOLDERS[-1].glob("*.zip")} == set(OUR_CLASSES.values())
 
 
-@pytest.mark.parametrize("algo", EXPECTED)
-def test_a_checkpoint_loses_nothing_and_acts_and_trains_as_it_did(algo, tmp_path):
-    model = load(FORMAT_1 / algo)
+def is_migrated(name, array):
+    """`test_replay.py` checks the first. Format 1 never resumed a PPO's episodes, though it stored them."""
+    return name.startswith("format-1") and ("/replay/" in array or ("ppo" in name and array.startswith("environment")))
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_checkpoint_loses_nothing_and_acts_and_trains_as_it_did(name, tmp_path):
+    model = load(path := STORED[name])
     model.save(tmp_path / "again")
-    stored, again = checkpoint.read(FORMAT_1 / algo)[1], checkpoint.read(tmp_path / "again")[1]
-    assert_equal({name: again[name] for name in stored}, stored)
-    assert behaviour(model) == EXPECTED[algo]
+    stored, again = checkpoint.read(path)[1], checkpoint.read(tmp_path / "again")[1]
+    kept = [array for array in stored if not is_migrated(name, array)]
+    assert_equal([again[array] for array in kept], [stored[array] for array in kept])
+    assert behaviour(model) == json.loads(path.with_name("expected.json").read_bytes())[path.stem]
 
 
-def test_a_run_and_a_search_go_on(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "copy"))
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_run_and_a_search_go_on(folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy"))
     train, tune = (command.split() for command in COMMANDS)
     assert main([*train, "--steps", "300", "--resume"]) == main([*tune, "--trials", "3", "--jobs", "1"]) == 0
     assert read_progress(tmp_path / "copy" / "run")["step"].tolist() == list(range(10, 301, 10))

@@ -7,11 +7,15 @@ from gymnasium import spaces
 
 from pentathlon.envs.bandit.config import BanditConfig
 from pentathlon.envs.bandit.rules import FIELDS, RULES, Machines
-from pentathlon.envs.problem import Problem
+from pentathlon.envs.problem import Controls, Problem
 from pentathlon.kernel import Array, Record
 
 if TYPE_CHECKING:
     import pygame
+
+
+def _pull(bandit: Problem, elf: Record, key: str, shift: bool) -> int | None:
+    return int(key) if key.isdecimal() and int(key) < bandit.action_space.n else None
 
 
 class CandyBandit(Problem):
@@ -20,6 +24,7 @@ class CandyBandit(Problem):
     Config = BanditConfig
     constants: Machines
     rules = RULES
+    controls = Controls("A digit pulls that machine.", _pull)
     fields = FIELDS
     info = {"regret": "regret"}
     one_step = True

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from pentathlon.envs.adapters.loops import NO_LIMIT
 from pentathlon.envs.flappy import rules as game
 from pentathlon.envs.flappy.config import FlappyConfig
-from pentathlon.envs.problem import Problem
+from pentathlon.envs.problem import Controls, Problem
 from pentathlon.kernel import Array, Record
 from pentathlon.options import Options, option
 
@@ -27,12 +27,17 @@ class ResetOptions(Options):
             raise ValueError(f"gaps may fix at most {game.MAX_FIXED_GAPS} gaps, not {len(self.gaps):,}")
 
 
+def _flap(game: Problem, bird: Record, key: str, shift: bool) -> int | None:
+    return 1 if key in ("space", "up") else None
+
+
 class FlappyBird(Problem):
     """Flap through the gaps between pipes, for ever."""
 
     Config = FlappyConfig
     constants: game.Course
     rules = game.RULES
+    controls = Controls("Space or Up flaps.", _flap, idle=0)
     fields = game.FIELDS
     info = {"score": "score"}
 

@@ -14,7 +14,7 @@ from pentathlon.envs.hide_and_seek.env import HideAndSeek
 from pentathlon.envs.hide_and_seek.rules import Arena, observe_agent, role_of
 from pentathlon.envs.hide_and_seek.script import scripted_action
 from pentathlon.envs.policy import plays_deterministically, seeded
-from pentathlon.envs.problem import Problem, Rules
+from pentathlon.envs.problem import Controls, Problem, Rules
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import STREAM, below, scramble
 
@@ -80,10 +80,19 @@ def seed_others(games: Array, n_others: int, streams: Array) -> None:
             streams[row * n_others + other].rng = scramble(start + np.uint64(games[row].elapsed * n_others + other))
 
 
+def _walk(problem: Any, game: Record, key: str, shift: bool) -> int | None:
+    arrows = ("up", "right", "down", "left")  # In the order of the headings.
+    if key not in arrows:
+        return 0 if key == "space" else None
+    turn = (arrows.index(key) - int(game["heading"][problem.constants.player])) % len(arrows)
+    return 2 * turn + (not shift)
+
+
 class _OneRole(Problem):
     player: ClassVar[str]
     constants: Match
     rules = Rules(reset, step, observe)
+    controls = Controls("An arrow moves, Shift with an arrow only turns, and Space waits.", _walk)
     info = {"caught": "own_caught", "wall_hits": "own_wall_hits"}
     render_fps = HideAndSeek.render_fps
 

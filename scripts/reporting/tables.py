@@ -13,6 +13,7 @@ from pentathlon.exports import as_text
 from pentathlon.files import replacing
 from pentathlon.scripts.reporting.plots import panels, running_reward
 from pentathlon.trainers.common.estimates import Estimate, estimate
+from pentathlon.trainers.common.recipe import Recipe
 
 _MOST_LABELLED = 12
 _MOST_PRINTED = 20
@@ -29,9 +30,9 @@ def unseen(model: Any, env_id: str, options: dict[str, Any]) -> dict[str, Any]:
     Raises:
         ValueError: Nothing tells which rows the model has seen.
     """
-    recipe = model.env_info.recipe
+    recipe: Recipe = model.env_info.recipe
     trained, options, rule = (
-        recipe.options,
+        recipe.options or {},
         options | recipe.fitted_options,
         recipe.fitted_options["encoding"].get("split", {}),
     )

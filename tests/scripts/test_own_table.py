@@ -81,7 +81,7 @@ def test_rows_that_were_trained_on_are_never_called_held_out(command):
 
 
 def judged(model, data):
-    options = tables.unseen(model, "TableBandit-v0", model.env_info.recipe["options"] | {"data": data})
+    options = tables.unseen(model, "TableBandit-v0", model.env_info.recipe.options | {"data": data})
     return tables.confusion_table(model, "TableBandit-v0", options)[0].to_numpy().sum()
 
 
@@ -104,9 +104,8 @@ def test_another_file_is_judged_only_on_rows_that_were_not_trained_on(split, tmp
 class Signs:
     """Stands in for a model that says "b" where x is positive."""
 
-    task = SimpleNamespace(
-        recipe={"encoding": {"columns": [{"name": "x"}], "classes": ["a", "b"], "mean": [0], "scale": [1]}}
-    )
+    ENCODING = {"columns": [{"name": "x"}], "classes": ["a", "b"], "mean": [0], "scale": [1]}
+    env_info = SimpleNamespace(recipe=SimpleNamespace(fitted_options={"encoding": ENCODING}))
 
     def predict(self, features, deterministic):
         return (features[:, 0] > 0).astype(int), None

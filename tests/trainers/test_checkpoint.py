@@ -49,8 +49,8 @@ def test_any_damage_is_reported_or_harmless(path):
     ("changes", "message"),
     [
         ({"format": 99}, "newer format"),
-        ({"trainer": "os.system"}, "no trainer of ours"),
-        ({"task": {}}, "damaged"),
+        ({"trainer": "os.system", "algo": "os:system"}, "no registered trainer"),
+        ({"env": {}}, "damaged"),
         ({"counters": {"num_timesteps": -1}}, "damaged"),
     ],
 )

@@ -208,7 +208,7 @@ def test_every_view_of_a_policy_exposes_the_stream_that_it_draws_from():
 
 def test_an_old_file_keeps_the_rate_that_it_was_trained_at(tmp_path):
     manifest, arrays = checkpoint.read(ROOT / "tests" / "stored" / "format-1" / "co-learning.zip")
-    manifest["env"]["recipe"]["options"] |= {"rate": None, "mean_work": 20.0}
+    manifest["task"]["recipe"]["options"] |= {"rate": None, "mean_work": 20.0}
     checkpoint.write(tmp_path / "old", manifest, arrays)
     assert load(tmp_path / "old").learn(10).env_info.env.problem.config.rates().max() == 0.1
 

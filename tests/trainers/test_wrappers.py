@@ -50,8 +50,9 @@ def test_the_bird_learns_the_same_behind_a_rescaling_and_acts_on_what_the_wrappe
     env.update_running_mean = False
     wrapped.save(tmp_path / "m")
     shown, raw = [env.reset(seed=0)[0]], [env.unwrapped.observe_all()[0]]
-    for _ in range(20):
-        shown.append(env.step(0)[0])
+    for _ in range(300):
+        observation, _, died, *_ = env.step(int(plain.predict(raw[-1])[0]))
+        shown.append(env.reset()[0] if died else observation)
         raw.append(env.unwrapped.observe_all()[0])
     assert plain.q_values(np.array(raw)).any()
     for model in (wrapped, load(tmp_path / "m")):

@@ -33,6 +33,7 @@ class IdDefaults(Options):
     model: str | None = option(None, "The checkpoint that `pretrained` returns, relative to this file")
     role: str | None = option(None, "The role to take from that checkpoint, if it is of a game")
     prover: str | None = option(None, 'The ``"module:Class"`` that `verify` and `prove_after` use')
+    report: str | None = option(None, 'The ``"module:Class"`` that adds to what `train` and `eval` print and plot')
     settings: dict[str, dict[str, Any]] = option({}, "For each algorithm, the settings that are tuned for this id")
     presets: dict[str, dict[str, dict[str, Any]]] = option({}, "For each algorithm, named sets of settings")
 
