@@ -2,6 +2,7 @@ algo: linucb
 steps: 100_000
 episodes: 20_000
 clip_steps: 20
+report: pentathlon.scripts.reporting.tables:TableReport
 options: {split: train}
 
 # Tuned for the most reward during training, which is how the churn ids are judged.

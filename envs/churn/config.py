@@ -5,26 +5,33 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from pentathlon.envs.problem import MAX_REWARD
+from pentathlon.envs.tables.sheet import Source
 from pentathlon.options import Options, option
 
 Matrix = tuple[tuple[float, ...], ...]
-Source = str | os.PathLike | pd.DataFrame  # type: ignore[type-arg]
 CHURN_REWARDS = ((1.0, -1.5), (-2.0, 0.5))
 _REWARDS = "The reward of each action (columns) for each true class (rows)"
+_BALANCED = "Show every class equally often, whatever its share of the rows"
 
 
 @dataclass(frozen=True)
 class RowsConfig(Options):
+    """The options that the three ids share."""
+
     rewards: Matrix | None = option(CHURN_REWARDS, _REWARDS, -MAX_REWARD, MAX_REWARD)
-    balanced: bool = option(True, "Draw the class first, uniformly, and then a row of it")
+    balanced: bool = option(True, _BALANCED)
     split: Literal["all", "train", "test", "fit", "validation"] = option(
-        "all", "Which rows: all; train or test, about 80% and 20%; fit or validation, which divide train 3 to 1"
+        "all",
+        "Rows to show: all, train (about 80%), test (20%), or train's two parts, fit (60%) and validation (20%)",
     )
-    encoding: dict | None = option(None, "A model's `encoding`, to use in place of learning one")  # type: ignore[type-arg]
-    trained_on: np.ndarray | None = option(None, "Rows' `fingerprints`; split='test' then serves all other rows")
+    encoding: dict | None = option(
+        None, "A trained model's `encoding`, so that columns become features just as in its training"
+    )  # type: ignore[type-arg]
+    trained_on: np.ndarray | None = option(
+        None, "The `fingerprints` of a model's training rows; split='test' then shows all other rows"
+    )
 
     def check(self) -> None:
         if self.trained_on is not None and self.split != "test":
@@ -38,19 +45,27 @@ class RowsConfig(Options):
 
 @dataclass(frozen=True)
 class TelcoConfig(RowsConfig):
-    data: Source | None = option(None, "IBM's table as a file or DataFrame; by default it is found or fetched")
+    """The options of `TelcoChurn-v0`."""
+
+    data: Source | None = option(None, "IBM's table as a file or DataFrame; by default a cached copy, downloaded once")
 
 
 @dataclass(frozen=True)
 class SyntheticConfig(RowsConfig):
-    rows: int = option(20_000, "Customers to draw; the same ones each time", 10, 10_000_000)
+    """The options of `SyntheticChurn-v0`."""
+
+    rows: int = option(20_000, "Number of synthetic customers, who are the same in every run", 10, 10_000_000)
 
 
 @dataclass(frozen=True)
 class TableConfig(RowsConfig):
-    rewards: Matrix | None = option(None, f"{_REWARDS}; by default 1 if they agree, else 0", -MAX_REWARD, MAX_REWARD)
-    balanced: bool = option(False, "Draw the class first, uniformly, and then a row of it")
-    data: Source | None = option(None, "A CSV file or a DataFrame")
+    """The options of `TableBandit-v0`. `data` and `target` are required."""
+
+    rewards: Matrix | None = option(
+        None, f"{_REWARDS}; by default 1 for the right class, else 0", -MAX_REWARD, MAX_REWARD
+    )
+    balanced: bool = option(False, _BALANCED)
+    data: Source | None = option(None, "Your table, as a CSV file or a DataFrame")
     target: str | None = option(None, "The column that holds each row's class")
     drop: tuple[str, ...] | str = option((), "Columns to leave out, such as ids")
     categories: tuple[str, ...] | str = option((), "Columns to read as categories, whatever they look like")

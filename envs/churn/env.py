@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class LabelledRows(Problem):
-    """A subclass reads or draws its rows, and hands them to `_serve`."""
+    """Labelled rows as a contextual bandit. A subclass reads or draws its rows, and hands them to `_serve`."""
 
     constants: Table
     encoding: dict[str, Any]
@@ -129,13 +129,13 @@ class LabelledRows(Problem):
                 raise ValueError(f"{field} must lie from 0 to {count - 1:,}")
 
     def confusion(self, actions: Array) -> Array:
-        """[class, action]: how many rows of each class get each action, given an action for each row."""
+        """Counts [class, action] of the rows of each class that get each action, given `actions` [row]."""
         counts, cases = np.zeros(self.constants.rewards.shape), self.constants.cases
         np.add.at(counts, (cases["label"], actions[cases["row"]]), self.weights)
         return counts
 
     def rewards_by_row(self, actions: Array) -> tuple[Array, Array]:
-        """The total reward and the number of each set of rows with one content, given an action for each row.
+        """For each distinct row, its total reward and its number of copies, given `actions` [row].
 
         Copies of a row are one piece of evidence, except in a table that is all copies of a few profiles.
         """
@@ -149,7 +149,7 @@ class LabelledRows(Problem):
     def draw(self, state: Record) -> "pygame.Surface":
         from pentathlon.envs.churn.render import draw
 
-        return draw(state, self)
+        return draw(state, self.constants, self.feature_names, self.classes, self.actions)
 
 
 def _layout(features: Array, labels: Array) -> int:
@@ -168,6 +168,8 @@ _CHURN = {"columns": telco.COLUMNS, "classes": telco.CLASSES, "actions": telco.A
 
 
 class RowsOfAFile(LabelledRows):
+    """Rows whose classes are in a column of a table."""
+
     def _read(self, sheet: Sheet, target: str, outline: dict[str, Any]) -> None:
         self._serve(sheet, outline, level_numbers(sheet.column(target), outline["classes"]))
 
@@ -192,7 +194,7 @@ class TelcoChurn(RowsOfAFile):
 
 
 class SyntheticChurn(LabelledRows):
-    """The same with made-up customers, so that regret is exact."""
+    """Say whether each synthetic customer stays or leaves. Regret is known exactly."""
 
     Config = SyntheticConfig
     info = {"regret": "regret"}
@@ -215,7 +217,10 @@ class TableBandit(RowsOfAFile):
         assert config.target is not None
         sheet, outline = Sheet(config.data), config.encoding
         if outline is None:
-            outline = {"classes": infer_classes(sheet.column(config.target)), "columns": infer_columns(sheet, config)}
+            outline = {
+                "classes": infer_classes(sheet.column(config.target)),
+                "columns": infer_columns(sheet, (config.target, *config.drop), config.categories, config.numbers),
+            }
         self._read(sheet, config.target, outline)
 
     @classmethod

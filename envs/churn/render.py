@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from pentathlon.envs.adapters.display import gradient, smooth_circle, write
-from pentathlon.envs.churn.env import LabelledRows
+from pentathlon.envs.churn.rules import Table
 from pentathlon.kernel import Record
 
 WIDTH, HEIGHT, SHOWN, AXIS = 560, 400, 9, 440
@@ -25,22 +25,24 @@ def _card() -> pygame.Surface:
     return picture
 
 
-def draw(customer: Record, problem: LabelledRows) -> pygame.Surface:
+def draw(
+    customer: Record, table: Table, feature_names: list[str], classes: list[str], actions: list[str]
+) -> pygame.Surface:
     picture = _card().copy()
     write(picture, f"row {customer['row']:,}", (140, 52), 30, INK)
-    features = problem.features[customer["row"]]
-    for line, place in enumerate(np.argsort(-np.abs(features), kind="stable")[:SHOWN]):
-        y, length = 94 + 25 * line, round(PIXELS_PER_DEVIATION * np.clip(features[place], -FURTHEST, FURTHEST))
-        write(picture, problem.feature_names[place][:42], (190, y), 21, INK)
+    features = table.features[customer["row"]]
+    for line, index in enumerate(np.argsort(-np.abs(features), kind="stable")[:SHOWN]):
+        y, length = 94 + 25 * line, round(PIXELS_PER_DEVIATION * np.clip(features[index], -FURTHEST, FURTHEST))
+        write(picture, feature_names[index][:42], (190, y), 21, INK)
         bar = (AXIS + min(length, 0), y - 8, abs(length), 16)
         pygame.draw.rect(picture, ABOVE if length > 0 else BELOW, bar, border_radius=3)
     pygame.draw.line(picture, FAINT, (AXIS, 78), (AXIS, HEIGHT - 92))
 
     verdict, colour = "?", FAINT
     if customer["ended"]:
-        rewards, action = problem.constants.rewards[customer["label"]], customer["action"]
-        names = problem.actions if len(problem.actions) == len(problem.classes) else problem.classes
-        verdict = f"said {problem.actions[action]:.14}, truly {names[customer['label']]:.14}: {rewards[action]:+g}"
+        rewards, action = table.rewards[customer["label"]], customer["action"]
+        names = actions if len(actions) == len(classes) else classes
+        verdict = f"said {actions[action]:.14}, truly {names[customer['label']]:.14}: {rewards[action]:+g}"
         colour = GAIN if rewards[action] == rewards.max() else LOSS
     pygame.draw.rect(picture, colour, (16, HEIGHT - 68, WIDTH - 32, 52), border_radius=12)
     write(picture, verdict, (WIDTH / 2, HEIGHT - 42), 30, WHITE)

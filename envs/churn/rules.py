@@ -57,18 +57,8 @@ def step(customer: Record, table: Table, action: int) -> tuple[float, bool, bool
 @kernel
 def observe(customer: Record, table: Table, out: Array) -> None:
     features = table.features[customer.row]
-    for place in range(len(out)):
-        out[place] = features[place]
+    for index in range(len(out)):
+        out[index] = features[index]
 
 
 RULES = Rules(reset, step, observe)
-
-
-@kernel
-def answer_all(customer: Record, table: Table, actions: Array, shown: Array, rewards: Array, regrets: Array) -> None:
-    """Play one episode for each action. Which rows are shown does not depend on the actions."""
-    for turn in range(len(actions)):
-        shown[turn] = customer.row
-        rewards[turn] = step(customer, table, actions[turn])[0]
-        regrets[turn] = customer.regret
-        reset(customer, table)

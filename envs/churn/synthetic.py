@@ -1,6 +1,6 @@
 """Draws customers like the Telco table's, each with a known chance of leaving.
 
-Each column is drawn given a few earlier ones. ``scripts/fit_synthetic.py`` fits the figures in `MODEL_FILE`.
+Each column is drawn given a few earlier ones. ``scripts/fit_synthetic.py`` fits the parameters in `MODEL_FILE`.
 """
 
 import json

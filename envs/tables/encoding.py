@@ -42,9 +42,9 @@ def level_key(cell: object) -> str:
 
 
 def level_numbers(column: Column, levels: Sequence[str]) -> Array:
-    """The place among `levels` of each row's cell."""
-    places = {level_key(level): place for place, level in enumerate(levels)}
-    found = np.array([places.get(key, -1) for key in level_keys(column)])
+    """The index among `levels` of each row's cell."""
+    indices = {level_key(level): index for index, level in enumerate(levels)}
+    found = np.array([indices.get(key, -1) for key in level_keys(column)])
     column.refuse(found < 0, f"is none of the known values: {', '.join(map(repr, levels)):.200}")
     return np.asarray(found[column.codes])
 
@@ -59,7 +59,7 @@ def read_numbers(column: Column, hint: str = "") -> Array:
 
 
 def _values(sheet: Sheet, spec: Spec) -> Array:
-    """Each row's number, or the place of its level."""
+    """Each row's number, or the index of its level."""
     column = sheet.column(spec["name"])
     if "levels" in spec:
         return level_numbers(column, spec["levels"])
@@ -129,9 +129,9 @@ def standardised(sheet: Sheet, encoding: Mapping[str, Any], rows: Array) -> tupl
     shape, limit = (int(rows.sum()), len(encoding["mean"])), encoding.get("limit", DEFAULT_LIMIT)
     features, sizes = np.empty(shape, np.float32), np.empty(shape[1], np.float32)
     scaling = zip(raw_features(sheet, encoding["columns"]), encoding["mean"], encoding["scale"], strict=True)
-    for place, (feature, mean, scale) in enumerate(scaling):
+    for index, (feature, mean, scale) in enumerate(scaling):
         scaled = np.clip(np.nan_to_num((feature - mean) / scale, copy=False), -limit, limit).astype(np.float32)
-        features[:, place], sizes[place] = scaled[rows], np.abs(scaled).max()
+        features[:, index], sizes[index] = scaled[rows], np.abs(scaled).max()
     return features, sizes
 
 

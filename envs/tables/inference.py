@@ -1,10 +1,10 @@
 """Works out what each column of a user's table is, and refuses where a reader could go wrong."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
-from pentathlon.envs.churn.config import TableConfig
 from pentathlon.envs.tables.encoding import MAX_FEATURES, Spec, level_keys, read_numbers
 from pentathlon.envs.tables.sheet import Column, Sheet, folded
 from pentathlon.kernel import Array
@@ -92,11 +92,10 @@ def infer_classes(column: Column) -> list[str]:
     return classes
 
 
-def infer_columns(sheet: Sheet, config: TableConfig) -> list[Spec]:
-    """Every column but the target and the dropped ones, in order of name."""
+def infer_columns(sheet: Sheet, drop: Iterable[str], categories: Iterable[str], numbers: Iterable[str]) -> list[Spec]:
+    """Each column of `sheet` that is not in `drop`, by name. Those in `categories` or `numbers` are read as such."""
     left_out, categories, numbers = (
-        {sheet.column(name).name for name in names}
-        for names in ((str(config.target), *config.drop), config.categories, config.numbers)
+        {sheet.column(name).name for name in names} for names in (drop, categories, numbers)
     )
     specs = []
     for name in sorted(set(sheet.names) - left_out, key=folded):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import unicodedata
 from collections import Counter
 from pathlib import Path
@@ -10,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pentathlon.envs.churn.config import Source
 from pentathlon.kernel import Array
 from pentathlon.options import unknown
 
+Source = str | os.PathLike | pd.DataFrame  # type: ignore[type-arg]
 MAX_FILE_BYTES = 2**30
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 """How a missing number may be written."""
@@ -32,7 +33,7 @@ class Column(NamedTuple):
     cells: Array
     """The distinct cells, as they are written."""
     codes: Array
-    """For each row, its cell's place in `cells`."""
+    """For each row, its cell's index in `cells`."""
 
     def texts(self) -> list[str]:
         return [folded(cell) for cell in self.cells]
@@ -53,7 +54,7 @@ class Column(NamedTuple):
 
 
 class Sheet:
-    """The rows of a CSV file or DataFrame. A file's are numbered as a spreadsheet would number them."""
+    """The rows of a CSV file or DataFrame. A file's rows are numbered as in a spreadsheet."""
 
     def __init__(self, source: Source) -> None:
         self.name = "the table" if isinstance(source, pd.DataFrame) else Path(source).name
@@ -61,7 +62,7 @@ class Sheet:
         if not len(self.frame):
             raise ValueError(f"{self.name} has no rows")
         self.names = [" ".join(str(name).split()) for name in self.frame.columns]
-        self._places = {folded(name): place for place, name in enumerate(self.names)}
+        self._indices = {folded(name): index for index, name in enumerate(self.names)}
         if twice := [name for name, count in Counter(map(folded, self.names)).items() if count > 1]:
             raise ValueError(f"{self.name} has two columns named {twice[0]!r}; is its first row the header?")
 
@@ -103,14 +104,14 @@ class Sheet:
             if rows.any():
                 raise ValueError(f"{self.name}, row {rows.idxmax()} {cause}")
         return body.set_axis(
-            [name.strip() or f"column {int(str(place)) + 1}" for place, name in header.items()], axis=1
+            [name.strip() or f"column {int(str(index)) + 1}" for index, name in header.items()], axis=1
         )
 
     def column(self, name: str) -> Column:
-        if folded(name) not in self._places:
+        if folded(name) not in self._indices:
             raise ValueError(f"{self.name} has an {unknown('column', name, self.names)}".replace("an unknown", "no"))
-        place = self._places[folded(name)]
-        values = self.frame.iloc[:, place]
+        index = self._indices[folded(name)]
+        values = self.frame.iloc[:, index]
         if values.dtype.kind in "iuf":
             codes, cells = pd.factorize(values.to_numpy(float, na_value=np.nan), use_na_sentinel=False)
         elif isinstance(values.dtype, pd.CategoricalDtype):
@@ -118,4 +119,4 @@ class Sheet:
             cells = pd.Series(present).astype("string").fillna("").to_numpy(object)
         else:
             codes, cells = pd.factorize(values.astype("string").fillna("").to_numpy(object))
-        return Column(self, self.names[place], cells, codes)
+        return Column(self, self.names[index], cells, codes)

@@ -1,4 +1,4 @@
-"""Which rows of a table are held out. A row's side follows from its features, never from its place or its class.
+"""Which rows of a table are held out. A row's side follows from its features, never from its position or its class.
 
 So sorting, adding, deleting, copying or relabelling rows moves none of them across. A model's encoding keeps the rule
 under `split`: a `salt` for the hash, or `shares_profiles`, or `by_position` for a model of format 1.

@@ -16,29 +16,24 @@ from typer import Argument, Context, Option
 from pentathlon.files import locked
 from pentathlon.options import literal
 from pentathlon.registry import STUDIES, resolve_id
+from pentathlon.scripts.cli.arguments import (
+    Algo,
+    Deterministic,
+    Episodes,
+    Id,
+    Jobs,
+    MaxSteps,
+    ModelName,
+    Out,
+    Ray,
+    Seed,
+)
 from pentathlon.scripts.experiments.folders import default_folder, new_folder, quoted, require_new
 from pentathlon.scripts.experiments.limits import MAX_STEPS, UNLIMITED
 from pentathlon.trainers.common.id_defaults import defaults_for
 
 app = typer.Typer(help="Five reinforcement-learning problems.", add_completion=False, pretty_exceptions_enable=False)
 _EXTRA_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
-
-Id = Annotated[str, Argument(metavar="ID", help="An id from `pentathlon list`, or any Gymnasium or PettingZoo id")]
-Subject = Annotated[
-    str, Argument(metavar="RUN_OR_MODEL", help="A run folder, a checkpoint, or an id for its shipped model")
-]
-Algo = Annotated[str | None, Option(help="An algorithm from `pentathlon list`; by default the id's own")]
-Out = Annotated[Path | None, Option(help="The folder to write to; by default one under runs/")]
-Seed = Annotated[int, Option(min=0)]
-Count = Annotated[int | None, Option(min=1)]
-Seconds = Annotated[float | None, Option(min=0, help="Stop training after this long")]
-Jobs = Annotated[int | None, Option(min=1, help="Processes; by default one a core")]
-Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one")]
-MaxSteps = Annotated[int, Option(min=1, help="Cut each episode off here")]
-Deterministic = Annotated[
-    bool | None,
-    Option("--deterministic/--stochastic", help="Take the best action, or sample one; by default as the model prefers"),
-]
 
 
 @contextlib.contextmanager
@@ -50,7 +45,12 @@ def _resumable() -> Iterator[None]:
 
 
 @app.command("list")
-def list_(env_id: Annotated[str | None, Argument(metavar="[ID]")] = None, algo: Algo = None) -> None:
+def list_(
+    env_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="Show this id's options, and its algorithm's settings")
+    ] = None,
+    algo: Algo = None,
+) -> None:
     """List the ids and algorithms, or one id's options and settings."""
     from pentathlon.scripts.cli import listing
 
@@ -62,16 +62,22 @@ def train(
     context: Context,
     env_id: Id,
     algo: Algo = None,
-    steps: Annotated[int | None, Option(min=1, help="Steps in the whole run, resumed or not")] = None,
-    episodes: Annotated[int | None, Option(min=1, help="Episodes in the whole run")] = None,
-    seconds: Seconds = None,
-    seed: Annotated[int | None, Option(min=0, help="0 unless given")] = None,
-    preset: Annotated[str | None, Option(help="A named set of settings")] = None,
-    settings: Annotated[Path | None, Option(help="A file from `tune`, or a run's settings.json")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Total steps of the run, including any before --resume")] = None,
+    episodes: Annotated[
+        int | None, Option(min=1, help="Total episodes of the run, including any before --resume")
+    ] = None,
+    seconds: Annotated[float | None, Option(min=0, help="Stop training after this many seconds")] = None,
+    seed: Annotated[int | None, Option(min=0, help="The random seed; by default 0")] = None,
+    preset: Annotated[str | None, Option(help="A named set of settings, from `pentathlon list ID`")] = None,
+    settings: Annotated[
+        Path | None, Option(help="Read settings from `tune`'s best.json or a run's settings.json")
+    ] = None,
     out: Out = None,
-    resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the id's latest")] = False,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or else the id's latest run")] = False,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Log for TensorBoard too")] = False,
-    decisions: Annotated[bool, Option("--decisions", help="Log each context, action, propensity and reward")] = False,
+    decisions: Annotated[
+        bool, Option("--decisions", help="Contextual bandits: log each decision to decisions.csv")
+    ] = False,
 ) -> None:
     """Train a model. Any option or setting that `pentathlon list ID` shows can be added as a flag."""
     from pentathlon.scripts.experiments import runs
@@ -101,42 +107,42 @@ def train(
 @app.command("eval", context_settings=_EXTRA_FLAGS)
 def eval_(
     context: Context,
-    subject: Subject,
-    episodes: Count = None,
+    name: ModelName,
+    episodes: Episodes = None,
     max_steps: MaxSteps = MAX_STEPS,
     seed: Seed = 0,
     deterministic: Deterministic = None,
 ) -> None:
     """Evaluate a model: means with 95% intervals. Flags can change the environment's options."""
-    from pentathlon.scripts.experiments.loading import open_subject
-    from pentathlon.scripts.reporting import tables
+    from pentathlon.scripts.experiments.loading import open_model
+    from pentathlon.scripts.reporting.report import report_for
     from pentathlon.trainers import evaluate
 
-    model, env_id, options = open_subject(subject, context.args)
+    model, env_id, options = open_model(name, context.args)
     episodes = episodes or defaults_for(env_id).episodes
     result = evaluate(
         model, env_id, episodes, seed=seed, deterministic=deterministic, max_steps=max_steps, env_kwargs=options
     )
     actions = "deterministic" if result.deterministic else "stochastic"
     print(f"{env_id}, {episodes:,} episodes, {actions} actions\n{result!r}")
-    if options.get("encoding"):
-        print(tables.describe(*tables.confusion_table(model, env_id, options), tables.is_held_out(model, options)))
-    elif result.capped:
+    if text := report_for(model, env_id).after_evaluation(options):
+        print(text)
+    if result.capped:
         print(f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones")
 
 
 @app.command()
 def score(
-    subject: Subject,
+    name: ModelName,
     data: Annotated[Path, Argument(metavar="FILE", help="A CSV file with the columns that the model was trained on")],
-    out: Annotated[Path | None, Option(help="By default FILE-scored.csv")] = None,
+    out: Annotated[Path | None, Option(help="The CSV file to write; by default FILE-scored.csv")] = None,
 ) -> None:
     """Add the best action, and each action's expected reward, to every row of a table."""
     from pentathlon.scripts.reporting import tables
     from pentathlon.trainers import load
     from pentathlon.trainers.contextual.base import ContextualTrainer
 
-    model, out = load(subject), out or data.with_name(f"{data.stem}-scored.csv")
+    model, out = load(name), out or data.with_name(f"{data.stem}-scored.csv")
     if not isinstance(model, ContextualTrainer):
         raise ValueError(f"a {type(model).__name__} model cannot score a table")
     require_new(out, "--out")
@@ -147,25 +153,27 @@ def score(
 @app.command(context_settings=_EXTRA_FLAGS)
 def watch(
     context: Context,
-    subject: Subject,
+    name: ModelName,
     gif: Annotated[Path | None, Option(help="Write an animation here, in place of opening a window")] = None,
-    steps: Annotated[int | None, Option(min=1, help="By default 300 for a GIF and 3,000 in a window")] = None,
+    steps: Annotated[
+        int | None, Option(min=1, help="Steps to show; by default 300 in a GIF and 3,000 in a window")
+    ] = None,
     gaps: Annotated[
-        list[str] | None, Option(help="Flappy Bird: one game that starts with these gap tops, as in 80,221")
+        list[str] | None, Option(help="Flappy Bird: play one game whose first gaps have these tops, such as 80,221")
     ] = None,
     seed: Seed = 0,
     deterministic: Deterministic = None,
 ) -> None:
     """Watch a model play."""
     from pentathlon.scripts.experiments import watching
-    from pentathlon.scripts.experiments.loading import open_subject
+    from pentathlon.scripts.experiments.loading import open_model
 
     if gif is not None:
         require_new(gif, "--gif")
     start = {"gaps": [literal(top) for top in ",".join(gaps).split(",")]} if gaps else None
-    opened, steps = open_subject(subject, context.args), steps or (300 if gif and not gaps else 3000)
+    loaded, steps = open_model(name, context.args), steps or (300 if gif and not gaps else 3000)
     how = seed, steps, start, deterministic
-    if watching.write_gif(opened, gif, *how) if gif else watching.show(opened, *how):
+    if watching.write_gif(loaded, gif, *how) if gif else watching.show(loaded, *how):
         print(f"Stopped at the cap of {steps:,} steps: raise --steps for more")
     if gif:
         print(f"The animation is in {gif}")
@@ -173,24 +181,32 @@ def watch(
 
 @app.command()
 def verify(
-    subject: Subject,
-    gap: Annotated[int | None, Option(help="By default the gap that the model was trained with")] = None,
-    shortcut: Annotated[bool, Option(help="Fly together the next gaps that the policy cannot tell apart")] = True,
+    name: ModelName,
+    gap: Annotated[
+        int | None, Option(help="Height of the gap between pipes, in pixels; by default as in training")
+    ] = None,
+    shortcut: Annotated[
+        bool, Option(help="Save time by checking together the gaps that the policy cannot tell apart")
+    ] = True,
 ) -> None:
     """Prove that a Flappy Bird model never dies (status 0), or find gaps that kill it (status 1)."""
     from pentathlon import trainers
-    from pentathlon.scripts.experiments.loading import open_subject
+    from pentathlon.scripts.experiments.loading import open_model
 
-    print(verdict := trainers.verify(open_subject(subject).model, gap, shortcut=shortcut))
+    print(verdict := trainers.verify(open_model(name).model, gap, shortcut=shortcut))
     if not verdict.proved:
         gaps = ",".join(map(str, verdict.gaps))
-        print(f"See it: pentathlon watch {quoted(subject)} --gap {verdict.gap} --gaps {gaps}")
+        print(f"See it: pentathlon watch {quoted(name)} --gap {verdict.gap} --gaps {gaps}")
         raise typer.Exit(1)
 
 
 @app.command(context_settings=_EXTRA_FLAGS)
-def play(context: Context, env_id: Id = "FlapPyBird-v0", seed: Annotated[int | None, Option(min=0)] = None) -> None:
-    """Play yourself. Esc quits."""
+def play(
+    context: Context,
+    env_id: Id = "FlapPyBird-v0",
+    seed: Annotated[int | None, Option(min=0, help="The random seed; by default a new one")] = None,
+) -> None:
+    """Play with the keyboard. Esc quits."""
     from pentathlon.scripts.cli import playing
     from pentathlon.scripts.experiments.flags import config_of, split_flags
 
@@ -203,14 +219,16 @@ def tune(
     context: Context,
     env_id: Id,
     algo: Algo = None,
-    trials: Annotated[int, Option(min=1, help="Trials in the whole search, resumed or not")] = 20,
+    trials: Annotated[int, Option(min=1, help="Total trials of the search, including any that are already done")] = 20,
     steps: Annotated[int | None, Option(min=2, help="Steps of training in a trial")] = None,
-    seconds: Annotated[float | None, Option(min=0, help="Or its seconds of processor time")] = None,
-    seeds: Annotated[int, Option(min=1, help="Runs in a trial")] = 1,
-    episodes: Count = None,
+    seconds: Annotated[
+        float | None, Option(min=0, help="Processor seconds of training in a trial, in place of --steps")
+    ] = None,
+    seeds: Annotated[int, Option(min=1, help="Training runs, each with its own seed, that a trial averages")] = 1,
+    episodes: Episodes = None,
     max_steps: MaxSteps = MAX_STEPS,
-    metric: Annotated[str | None, Option(help="The figure of `eval` to improve")] = None,
-    minimize: Annotated[bool, Option("--minimize")] = False,
+    metric: Annotated[str | None, Option(help="The metric of `eval` to improve; the default depends on the id")] = None,
+    minimize: Annotated[bool, Option("--minimize", help="A lower --metric is better")] = False,
     seed: Seed = 0,
     batch: Annotated[int, Option(min=1, help="Trials that are proposed together, and run side by side")] = 4,
     jobs: Jobs = None,
@@ -224,14 +242,14 @@ def tune(
     typed_id, env_id = env_id, resolve_id(env_id)
     plan, defaults = runs.new_plan(env_id, algo, seed, None, context.args), defaults_for(env_id)
     steps = runs.budget(steps, None, seconds).get("steps", plan.steps)
-    figures = (
+    scoring = (
         episodes or defaults.episodes,
         max_steps,
         metric or defaults.metric,
         minimize or (not metric and defaults.minimize),
     )
     search = tuning.Search(
-        env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *figures, seed, typed_id
+        env_id, plan.algo, plan.options, plan.settings, steps, seconds, seeds, *scoring, seed, typed_id
     )
     with _resumable(), open_workers(jobs, ray) as workers:
         best = tuning.tune(search, trials, batch, out or default_folder(f"tune-{env_id}-{plan.algo}"), workers, print)
@@ -242,11 +260,11 @@ def tune(
 def bench(
     name: Annotated[str, Argument(metavar="STUDY", help=" | ".join([*STUDIES, "all"]))],
     quick: Annotated[bool, Option("--quick", help="A smoke test with few seeds")] = False,
-    only: Annotated[list[str] | None, Option(help="Run only the cells with this label=value")] = None,
+    only: Annotated[list[str] | None, Option(help="Run only the study's cases with this label=value")] = None,
     jobs: Jobs = None,
     ray: Ray = None,
     out: Out = None,
-    publish: Annotated[Path | None, Option(help="Renew the results, tables and plots in this docs folder")] = None,
+    publish: Annotated[Path | None, Option(help="Update the results, tables and plots in this docs folder")] = None,
 ) -> None:
     """Run a benchmark study, and write its report. The same command resumes one that was interrupted."""
     from pentathlon.scripts.bench import bench
@@ -261,7 +279,9 @@ def bench(
 @app.command()
 def report(
     folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders")],
-    out: Annotated[Path | None, Option(help="By default report.html in the first of them")] = None,
+    out: Annotated[
+        Path | None, Option(help="The file to write; by default report.html in the first run folder")
+    ] = None,
 ) -> None:
     """Write one HTML file with each run's evaluation, learning curves and animation."""
     import tempfile
@@ -306,6 +326,7 @@ def main(arguments: list[str] | None = None) -> int:
         return 130
     except (typer.TyperException, ValueError, OSError, ImportError, MemoryError, gymnasium.error.Error) as error:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        message = message or ("out of memory" if isinstance(error, MemoryError) else type(error).__name__)
         print(f"pentathlon: {' '.join(message.split())}", file=sys.stderr)
         return 2
     return 0

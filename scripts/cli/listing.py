@@ -6,7 +6,7 @@ import inspect
 from rich.console import Console
 from rich.table import Table
 
-from pentathlon.options import Options, unknown
+from pentathlon.options import LogRange, Options, unknown
 from pentathlon.registry import GAMES, PROBLEMS, TRAINERS, load_plugins, resolve
 from pentathlon.scripts.experiments.flags import config_of
 from pentathlon.trainers.common.catalogue import trainer_class
@@ -37,19 +37,22 @@ def list_all() -> None:
             env_id,
             "PettingZoo" if env_id in GAMES else "Gymnasium",
             defaults_for(env_id).algo,
-            inspect.getdoc(resolve(entry)) or "",
+            (inspect.getdoc(resolve(entry)) or "").partition("\n")[0],
         ]
         for env_id, entry in (PROBLEMS | GAMES).items()
     ]
-    _print("Environments", ["id", "interface", "default --algo", "task"], rows)
+    _print("Environments", ["id", "interface", "default --algo", "problem"], rows)
     print(f"Algorithms: {', '.join(TRAINERS)}\nFor options and settings: pentathlon list ID [--algo NAME]")
 
 
 def list_one(env_id: str, algo: str | None) -> None:
     if env_id not in PROBLEMS | GAMES:
         raise unknown("id", env_id, PROBLEMS | GAMES)
-    _print_options(f"Options of {env_id}", config_of(env_id), {})
+    _print_options(f"Options of {env_id}", config_of(env_id), defaults_for(env_id).options)
     trainer = trainer_class(algo or defaults_for(env_id).algo)
     _print_options(f"Settings of {trainer.__name__}", trainer.Settings, default_settings(trainer, env_id))
     if presets := presets_of(trainer, env_id):
-        print(f"Presets: {', '.join(presets)}")
+        print(f"Presets for --preset: {', '.join(presets)}")
+    for name, values in trainer.Settings.fields_with("search").items():
+        tried = "{:g} to {:g}".format(*values) if isinstance(values, LogRange) else ", ".join(map(str, values))
+        print(f"`tune` tries --{name.replace('_', '-')}: {tried}")

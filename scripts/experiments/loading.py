@@ -9,7 +9,7 @@ import gymnasium
 from pentathlon.registry import GAMES, PROBLEMS, is_registered, resolve_id
 from pentathlon.scripts.experiments.flags import config_of, split_flags
 from pentathlon.scripts.experiments.runs import read_settings
-from pentathlon.scripts.reporting.tables import unseen
+from pentathlon.scripts.reporting.report import report_for
 from pentathlon.trainers import load, pretrained
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.checkpoint import zip_path
@@ -17,13 +17,15 @@ from pentathlon.trainers.common.evaluation import evaluation_options
 from pentathlon.trainers.common.id_defaults import defaults_for
 
 
-class Subject(NamedTuple):
+class LoadedModel(NamedTuple):
+    """A model, with the id and the options of the environment to play it in."""
+
     model: Any
     env_id: str
     options: dict[str, Any]
 
 
-def open_subject(name: str, flags: Sequence[str] = ()) -> Subject:
+def open_model(name: str, flags: Sequence[str] = ()) -> LoadedModel:
     """The model, and the environment that it was trained on, with the options in `flags` changed."""
     path = Path(name)
     if path.is_file() or zip_path(path).is_file():
@@ -42,9 +44,7 @@ def open_subject(name: str, flags: Sequence[str] = ()) -> Subject:
         raise FileNotFoundError(f"{name} is not a run folder, a checkpoint or an id (see pentathlon list)")
     changes = split_flags(flags, config_of(env_id))[0]
     options = evaluation_options(model, env_id, options | changes)
-    if options.get("encoding") and changes.get("split", "data" in changes and "test") == "test":
-        options = unseen(model, env_id, options)
-    return Subject(model, env_id, options)
+    return LoadedModel(model, env_id, report_for(model, env_id).evaluation_options(options, changes))
 
 
 def _our_id(name: str) -> str | None:
@@ -55,9 +55,9 @@ def _our_id(name: str) -> str | None:
     return env_id if env_id in PROBLEMS | GAMES else None
 
 
-def exhibit(env_id: str) -> Subject:
+def exhibit(env_id: str) -> LoadedModel:
     """The model that ships for an id, or else its default trainer after the default steps."""
     if defaults_for(env_id).model:
-        return open_subject(env_id)
+        return open_model(env_id)
     defaults = defaults_for(env_id)
-    return Subject(trainer_class(defaults.algo)(env=env_id, seed=0).learn(defaults.steps), env_id, {})
+    return LoadedModel(trainer_class(defaults.algo)(env=env_id, seed=0).learn(defaults.steps), env_id, {})

@@ -15,12 +15,11 @@ from pentathlon.scripts.experiments.flags import config_of, split_flags
 from pentathlon.scripts.experiments.folders import RUNS
 from pentathlon.scripts.experiments.limits import UNLIMITED
 from pentathlon.scripts.experiments.machine import describe_machine
-from pentathlon.scripts.reporting import tables
-from pentathlon.scripts.reporting.plots import read_progress, run_figure, save_figure
+from pentathlon.scripts.reporting.plots import read_progress
+from pentathlon.scripts.reporting.report import report_for
 from pentathlon.trainers import Callback, StopAfter, Trainer, load
 from pentathlon.trainers.common import checkpoint
 from pentathlon.trainers.common.catalogue import trainer_class
-from pentathlon.trainers.common.evaluation import evaluation_options
 from pentathlon.trainers.common.id_defaults import defaults_for
 from pentathlon.trainers.common.logger import columns_of
 from pentathlon.trainers.common.settings import default_settings
@@ -50,7 +49,7 @@ def _read_json(path: Path) -> Any:
 
 
 def read_versions(folder: Path) -> dict[str, str]:
-    """Those that a run was last trained with, and its hardware."""
+    """The package versions and the hardware that the run in `folder` was last trained with."""
     content = _read_json(folder / "settings.json")
     return dict(content.get("versions", {})) if isinstance(content, dict) else {}
 
@@ -275,35 +274,26 @@ class _Autosave(Callback):
 
 
 def train(
-    model: Trainer[Any], plan: Plan, folder: Path, report: Callable[[str], None], seconds: float | None = None
+    model: Trainer[Any], plan: Plan, folder: Path, say: Callable[[str], None], seconds: float | None = None
 ) -> None:
     """Train to the end of the plan. The model is saved and plotted after Ctrl-C or a refusal too."""
     callbacks = [autosave := _Autosave(plan, folder), StopAfter(plan.episodes, seconds)]
     try:
         model.learn(max(plan.steps - model.steps_trained, 0), callbacks, progress_bar=True, reset_num_timesteps=False)
     except KeyboardInterrupt:
-        _finish(model, folder, report)
+        _finish(model, plan.id, folder, say)
         raise KeyboardInterrupt(f"the model is saved in {folder}; continue with --resume") from None
     except ValueError:
         if autosave.started:
-            _finish(model, folder, report)
+            _finish(model, plan.id, folder, say)
         raise
-    _finish(model, folder, report)
+    _finish(model, plan.id, folder, say)
     if summary := model.summary():
-        report(summary)
+        say(summary)
 
 
-def _finish(model: Trainer[Any], folder: Path, report: Callable[[str], None]) -> None:
+def _finish(model: Trainer[Any], env_id: str, folder: Path, say: Callable[[str], None]) -> None:
     model.save(folder / "model.zip")
-    if not (folder / "progress.csv").exists():
-        return
-    log, recipe = read_progress(folder), model.env_info.recipe
-    if recipe.id is None or "encoding" not in recipe.fitted_options:
-        save_figure(run_figure(model, log), folder / "learning.png")
-        return
-    options = evaluation_options(model, recipe.id, {})
-    confusion, reward = tables.confusion_table(model, recipe.id, options)
-    held_out = tables.is_held_out(model, options)
-    save_figure(tables.figure(log, confusion, held_out), folder / "learning.png")
-    tables.export(confusion.reset_index(allow_duplicates=True), folder / "confusion.csv")
-    report(tables.describe(confusion, reward, held_out))
+    has_log = (folder / "progress.csv").exists()
+    if has_log and (text := report_for(model, env_id).after_training(read_progress(folder), folder)):
+        say(text)

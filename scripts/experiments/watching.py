@@ -12,7 +12,7 @@ from pentathlon.envs import make_batch
 from pentathlon.files import replacing
 from pentathlon.kernel import Array
 from pentathlon.registry import GAMES, PROBLEMS
-from pentathlon.scripts.experiments.loading import Subject
+from pentathlon.scripts.experiments.loading import LoadedModel
 from pentathlon.streams import derive
 from pentathlon.trainers.common.env_info import EnvInfo
 from pentathlon.trainers.common.id_defaults import defaults_for
@@ -25,23 +25,23 @@ _FRAMES_A_SECOND = 10
 """For an environment that states no rate of its own."""
 
 
-def _make_env(subject: Subject, mode: str) -> Any:
+def _make_env(loaded: LoadedModel, mode: str) -> Any:
     """A batch of one in next-step mode, which shows an episode's end before the reset; or someone else's game."""
-    if subject.env_id in PROBLEMS | GAMES:
-        return make_batch(subject.env_id, render_mode=mode, autoreset_mode="NextStep", **subject.options)
-    if subject.env_id in gymnasium.registry:
-        return gymnasium.make_vec(subject.env_id, 1, "sync", render_mode=mode, **subject.options)
-    return make_env(subject.env_id, render_mode=mode, **subject.options)
+    if loaded.env_id in PROBLEMS | GAMES:
+        return make_batch(loaded.env_id, render_mode=mode, autoreset_mode="NextStep", **loaded.options)
+    if loaded.env_id in gymnasium.registry:
+        return gymnasium.make_vec(loaded.env_id, 1, "sync", render_mode=mode, **loaded.options)
+    return make_env(loaded.env_id, render_mode=mode, **loaded.options)
 
 
 def _frames(
-    subject: Subject, mode: str, seed: int, steps: int, start: dict[str, Any] | None, deterministic: bool | None
+    loaded: LoadedModel, mode: str, seed: int, steps: int, start: dict[str, Any] | None, deterministic: bool | None
 ) -> Iterator[tuple[Any, float]]:
     """Each frame with its seconds."""
-    with contextlib.closing(_make_env(subject, mode)) as env:
-        task = EnvInfo.of(env)
-        player = JointPolicy(subject.model, task, deterministic)
-        rollout, problem = rollout_for(task), task.native.problem if task.native is not None else None
+    with contextlib.closing(_make_env(loaded, mode)) as env:
+        env_info = EnvInfo.of(env)
+        player = JointPolicy(loaded.model, env_info, deterministic)
+        rollout, problem = rollout_for(env_info), env_info.native.problem if env_info.native is not None else None
         rollout.start(seed := derive(seed, "evaluation"), start)
         with player.seeded(seed):
             for step in range(steps + 1):
@@ -57,7 +57,7 @@ def _frames(
 
 
 def write_gif(
-    subject: Subject,
+    loaded: LoadedModel,
     path: Path,
     seed: int,
     steps: int,
@@ -68,9 +68,9 @@ def write_gif(
     if steps > MAX_GIF_STEPS:
         raise ValueError(f"a GIF holds at most {MAX_GIF_STEPS:,} steps, not {steps:,}")
     pictures, durations = [], []
-    for frame, seconds in _frames(subject, "rgb_array", seed, steps, start, deterministic):
+    for frame, seconds in _frames(loaded, "rgb_array", seed, steps, start, deterministic):
         if frame is None:
-            raise ValueError(f"{subject.env_id} draws no pictures")
+            raise ValueError(f"{loaded.env_id} draws no pictures")
         pictures.append(_indexed(frame))
         durations.append(max(20, round(1000 * seconds)))
     with replacing(path) as file:
@@ -78,9 +78,9 @@ def write_gif(
     return len(pictures) > steps
 
 
-def write_clip(subject: Subject, path: Path) -> Path:
+def write_clip(loaded: LoadedModel, path: Path) -> Path:
     """A GIF that is short enough for a report."""
-    write_gif(subject, path, seed=0, steps=defaults_for(subject.env_id).clip_steps)
+    write_gif(loaded, path, seed=0, steps=defaults_for(loaded.env_id).clip_steps)
     return path
 
 
@@ -89,13 +89,13 @@ def _indexed(frame: Array) -> Image.Image:
 
 
 def show(
-    subject: Subject, seed: int, steps: int, start: dict[str, Any] | None = None, deterministic: bool | None = None
+    loaded: LoadedModel, seed: int, steps: int, start: dict[str, Any] | None = None, deterministic: bool | None = None
 ) -> bool:
     """Returns whether the cap on steps was reached."""
     import pygame
 
     shown = 0
-    for _, seconds in _frames(subject, "human", seed, steps, start, deterministic):
+    for _, seconds in _frames(loaded, "human", seed, steps, start, deterministic):
         shown += 1
         if any(map(asks_to_quit, pygame.event.get())):
             return False

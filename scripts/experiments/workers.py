@@ -36,7 +36,7 @@ class Failure(NamedTuple):
 
 class Workers(Protocol):
     def __call__(self, tasks: Sequence[Callable[[], T]], /) -> Iterator[tuple[int, T | Failure]]:
-        """Yields each task's place in the list with its result, as they finish."""
+        """Yields each task's index in the list with its result, as they finish."""
 
 
 def attempt(task: Callable[[], T]) -> T | Failure:

@@ -21,7 +21,7 @@ def panels(titles: Sequence[str], columns: int = 3) -> tuple[Figure, list[Axes]]
     columns = min(columns, len(titles))
     rows = -(-len(titles) // columns)
     figure = Figure(figsize=(max(4.2, 9 / columns) * columns, 3.3 * rows), layout="constrained")
-    axes = [figure.add_subplot(rows, columns, place + 1) for place in range(len(titles))]
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(len(titles))]
     for one, title in zip(axes, titles, strict=True):
         one.set_title(title, loc="left", fontsize=11, parse_math=False)
         one.spines[["top", "right"]].set_visible(False)
@@ -64,8 +64,9 @@ def read_progress(folder: Path) -> pd.DataFrame:
     return log[log["step"] < next_lowest]
 
 
-def run_figure(model: Trainer[Any], log: pd.DataFrame) -> Figure:
-    return _bandit_figure(log, model.pulls) if isinstance(model, BanditTrainer) else _curves(log)
+def run_figure(model: Trainer[Any], log: pd.DataFrame, log_scale: Sequence[str]) -> Figure:
+    """The learning curves of `model` from its progress `log`, with the metrics in `log_scale` on logarithmic axes."""
+    return _bandit_figure(log, model.pulls) if isinstance(model, BanditTrainer) else _curves(log, log_scale)
 
 
 def _running_total(log: pd.DataFrame, name: str) -> "pd.Series[float]":
@@ -78,9 +79,9 @@ def running_reward(axes: Axes, log: pd.DataFrame) -> None:
     count_along_x(axes, "steps")
 
 
-def _curves(log: pd.DataFrame) -> Figure:
-    figures = [name for name in log.columns if name not in ("step", "seconds", "episodes")]
-    shown = [name for name in figures if log[name].nunique() > 1] or figures or ["episodes"]
+def _curves(log: pd.DataFrame, log_scale: Sequence[str]) -> Figure:
+    metrics = [name for name in log.columns if name not in ("step", "seconds", "episodes")]
+    shown = [name for name in metrics if log[name].nunique() > 1] or metrics or ["episodes"]
     kinds = list(dict.fromkeys(name.rpartition("/")[2] for name in shown))
     figure, axes = panels([kind.replace("_", " ") for kind in kinds])
     for one, kind in zip(axes, kinds, strict=True):
@@ -88,7 +89,7 @@ def _curves(log: pd.DataFrame) -> Figure:
         for name in names:
             known = log.dropna(subset=name)
             one.plot(known["step"], known[name], label=verbatim(name.rpartition("/")[0]), linewidth=1.2)
-        if kind == "score":
+        if kind in log_scale:
             one.set_yscale("symlog", linthresh=1)
         if len(names) > 1:
             one.legend(frameon=False)
@@ -98,10 +99,10 @@ def _curves(log: pd.DataFrame) -> Figure:
 
 def _bandit_figure(log: pd.DataFrame, pulls: Array) -> Figure:
     has_regret = "regret" in log
-    figure, axes = panels(["running average reward", "pulls per machine", "cumulative regret"][: 2 + has_regret])
+    figure, axes = panels(["running average reward", "pulls per arm", "cumulative regret"][: 2 + has_regret])
     running_reward(axes[0], log)
     axes[1].stairs(pulls, np.arange(len(pulls) + 1) - 0.5, fill=True)
-    axes[1].set(xlabel="machine", yscale="symlog")
+    axes[1].set(xlabel="arm", yscale="symlog")
     axes[1].locator_params(axis="x", integer=True)
     if has_regret:
         axes[2].plot(log["step"], _running_total(log, "regret"))

@@ -1,4 +1,4 @@
-"""The command line's extras for a model of a table: its report on held-out rows, and scoring a new file."""
+"""The report on a model of a table: its reward and confusion table on held-out rows."""
 
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,33 @@ from pentathlon.envs import make_batch
 from pentathlon.envs.tables.split import SERVED
 from pentathlon.exports import as_text
 from pentathlon.files import replacing
-from pentathlon.scripts.reporting.plots import panels, running_reward
+from pentathlon.scripts.reporting.plots import panels, running_reward, save_figure
+from pentathlon.scripts.reporting.report import Report
 from pentathlon.trainers.common.estimates import Estimate, estimate
+from pentathlon.trainers.common.evaluation import evaluation_options
 from pentathlon.trainers.common.recipe import Recipe
 
 _MOST_LABELLED = 12
 _MOST_PRINTED = 20
+
+
+class TableReport(Report):
+    """Judges a model on the rows of a table that it did not train on, each counted once."""
+
+    def after_training(self, log: pd.DataFrame, folder: Path) -> str:
+        options = evaluation_options(self.model, self.env_id, {})
+        confusion, reward = confusion_table(self.model, self.env_id, options)
+        held_out = is_held_out(self.model, options)
+        save_figure(figure(log, confusion, held_out), folder / "learning.png")
+        export(confusion.reset_index(allow_duplicates=True), folder / "confusion.csv")
+        return describe(confusion, reward, held_out)
+
+    def evaluation_options(self, options: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+        asks_for_unseen = changes["split"] == "test" if "split" in changes else "data" in changes
+        return unseen(self.model, self.env_id, options) if asks_for_unseen else options
+
+    def after_evaluation(self, options: dict[str, Any]) -> str:
+        return describe(*confusion_table(self.model, self.env_id, options), is_held_out(self.model, options))
 
 
 def unseen(model: Any, env_id: str, options: dict[str, Any]) -> dict[str, Any]:

@@ -164,3 +164,17 @@ def test_an_unwinnable_gap_is_reported(command):
 def test_plain_training_of_the_bird_ends_with_a_proof(command):
     assert "Proved" in command("train FlapPyBird-v0 --gap 110 --out run")
     assert "with gap=110 the bird never dies" in command("verify run")
+
+
+def test_list_shows_an_ids_presets_and_search_ranges(command):
+    listed = command("list TableBandit-v0")
+    assert "--preset: online" in listed
+    assert "--ridge: 0.3 to 1000" in listed
+
+
+def test_running_out_of_memory_gets_one_line(command, monkeypatch):
+    def exhaust():
+        raise MemoryError
+
+    monkeypatch.setattr("pentathlon.scripts.cli.listing.list_all", exhaust)
+    assert command("list", status=2).strip() == "pentathlon: out of memory"

@@ -6,10 +6,14 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
 
+import pentathlon
+from pentathlon.envs.churn.env import TableBandit
+from pentathlon.registry import PROBLEMS
 from pentathlon.scripts.reporting import tables
 from pentathlon.trainers import LinUCB, load
 from pentathlon.trainers.common.estimates import Estimate
@@ -130,3 +134,19 @@ def test_a_table_of_many_classes_is_reported_in_a_few_lines():
     names = [f"class {number}" for number in range(1000)]
     text = tables.describe(pd.DataFrame(np.eye(1000, dtype=int), names, names), Estimate(1, 0.9, 1), True)
     assert len(text) < 1000
+
+
+class OwnTable(TableBandit):
+    """Has no data file."""
+
+
+def test_a_subclass_of_a_table_problem_inherits_its_report(command, monkeypatch):
+    for table, entry in ((PROBLEMS, OwnTable), (gymnasium.registry, None)):  # So that the registration is undone.
+        monkeypatch.setitem(table, "OwnTable-v0", entry)
+        del table["OwnTable-v0"]
+    pentathlon.register("OwnTable-v0", OwnTable)
+    shutil.copy(CASES / "noise.csv", ".")
+    train = "train OwnTable-v0 --algo linucb --data noise.csv --target y --steps 100"
+    assert re.search(r"On the [\d,]+ rows", command(f"{train} --out all"))
+    assert "no row for split='test'" in command("eval all --episodes 10 --data noise.csv", status=2)
+    assert "held-out rows" in command(f"{train} --split train --out part")

@@ -9,6 +9,10 @@ from scipy import stats
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestRegressor
 
+from pentathlon.envs.adapters.single import ProblemEnv
+from pentathlon.envs.problem import Problem, Rules
+from pentathlon.kernel import kernel
+from pentathlon.options import Options
 from pentathlon.trainers import ContextualBandit, LinearThompson, LinUCB, Totals, evaluate, load
 from pentathlon.trainers.common import checkpoint
 from pentathlon.trainers.contextual.linear import chance_of_being_largest
@@ -240,3 +244,36 @@ def test_a_stochastic_evaluation_repeats_from_its_seed():
     model = ContextualBandit(env := make("SyntheticChurn-v0"), seed=0).learn(50)
     first, second = (evaluate(model, env, 200, seed=1, deterministic=False).episodes["return"] for _ in range(2))
     assert_equal(first, second)
+
+
+@kernel
+def _show_last_action(state, constants, out):
+    out[0] = state.last
+
+
+@kernel
+def _pay_for_a_change(state, constants, action):
+    reward, state.last = float(action != state.last), action
+    return reward, True, False
+
+
+@kernel
+def _carry_over(state, constants):
+    pass
+
+
+class Echo(Problem):
+    """Claims to redraw a fixed sample, though each observation is the last action."""
+
+    Config, constants, fields = Options, (0,), [("last", np.int64)]
+    rules = Rules(_carry_over, _pay_for_a_change, _show_last_action)
+    observation_space, action_space = gymnasium.spaces.Box(0, 2, (1,)), gymnasium.spaces.Discrete(2, start=1)
+    one_step, sampling_unit = True, "last"
+
+
+def test_looking_ahead_never_pairs_an_action_with_an_observation_that_was_not_shown(tmp_path):
+    ContextualBandit(ProblemEnv(Echo), seed=0, decision_log=tmp_path / "log.csv").learn(40)
+    log = pd.read_csv(tmp_path / "log.csv")
+    assert (len(log), set(log["action"])) == (40, {1, 2})
+    assert_equal(log["context:0"].to_numpy()[1:], log["action"].to_numpy()[:-1])
+    assert (log["reward"] == (log["action"] != log["context:0"])).all()

@@ -6,15 +6,15 @@ from pentathlon.kernel import Array, kernel
 @kernel(reorder_sums=True)
 def dot(one: Array, other: Array) -> float:
     total = 0.0
-    for place in range(len(one)):
-        total += one[place] * other[place]
+    for index in range(len(one)):
+        total += one[index] * other[index]
     return total
 
 
 @kernel
 def add(total: Array, factor: float, term: Array) -> None:
-    for place in range(len(total)):
-        total[place] += factor * term[place]
+    for index in range(len(total)):
+        total[index] += factor * term[index]
 
 
 @kernel(reorder_sums=True)
@@ -24,9 +24,9 @@ def multiply(matrix: Array, vector: Array, out: Array) -> None:
     for first in range(0, len(matrix), 4):
         rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
         one, two, three, four = 0.0, 0.0, 0.0, 0.0
-        for place in range(len(vector)):
-            one += matrix[rows[0], place] * vector[place]
-            two += matrix[rows[1], place] * vector[place]
-            three += matrix[rows[2], place] * vector[place]
-            four += matrix[rows[3], place] * vector[place]
+        for index in range(len(vector)):
+            one += matrix[rows[0], index] * vector[index]
+            two += matrix[rows[1], index] * vector[index]
+            three += matrix[rows[2], index] * vector[index]
+            four += matrix[rows[3], index] * vector[index]
         out[rows[0]], out[rows[1]], out[rows[2]], out[rows[3]] = one, two, three, four

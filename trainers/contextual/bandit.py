@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pentathlon.envs.churn.rules import RULES, answer_all
 from pentathlon.kernel import Array, kernel
 from pentathlon.options import LogRange, option
 from pentathlon.streams import derive, new_stream, weighted
@@ -13,7 +12,7 @@ from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill,
 from pentathlon.trainers.common.rollout import all_finite
 from pentathlon.trainers.common.saved_model import SavedModel
 from pentathlon.trainers.common.spaces import as_rows
-from pentathlon.trainers.contextual import parts
+from pentathlon.trainers.contextual import lookahead, parts
 from pentathlon.trainers.contextual.base import ContextualTrainer
 from pentathlon.trainers.contextual.experience import Experience
 from pentathlon.trainers.contextual.exploration import MAX_IMPORTANCE, ExplorationSettings, lead, least_chances
@@ -26,21 +25,31 @@ _LEAD_CONTEXTS, _LEAD_RATE = 100, 0.2
 
 @dataclass(frozen=True)
 class ContextualSettings(ExplorationSettings):
+    """The settings of `ContextualBandit`."""
+
     oracle: Literal["linear", "online", "logistic", "tree", "neural"] | Oracle = option(
-        "online", "Each action's reward model", search=["linear", "online", "logistic", "tree", "neural"]
+        "online",
+        "The model of each action's reward: linear, online, logistic, tree, neural, or your own regressor",
+        search=["linear", "online", "logistic", "tree", "neural"],
     )
     policy: Literal["epsilon_greedy", "adaptive_greedy"] | parts.ActionPolicy = option(
-        "adaptive_greedy", "From predictions to actions"
+        "adaptive_greedy", "How predicted rewards become actions: epsilon_greedy, adaptive_greedy, or your own"
     )
     provider: Literal["batch", "sample"] | parts.Provider = option(
-        "batch", "The latest steps, or a bootstrap of them all", search=["batch", "sample"]
+        "batch",
+        "The steps to fit on: batch (the latest), sample (a bootstrap of all), or your own",
+        search=["batch", "sample"],
     )
-    batch_size: int = option(100, "Steps that the provider hands over", 1, 10**8)
-    update_freq: int = option(100, "Steps between fits", 1)
-    replay_freq: int | None = option(None, "Steps between fits on the whole history instead", 1)
+    batch_size: int = option(100, "Steps that the oracles are fitted on each time", 1, 10**8)
+    update_freq: int = option(100, "Steps between fits of the oracles", 1)
+    replay_freq: int | None = option(None, "Steps between fits on the whole history; None for never", 1)
     epsilon: float = option(0.05, "epsilon_greedy's chance of a random action", 0, 1)
-    threshold: float = option(0.9, "The confidence that adaptive_greedy needs at first", 0, 1)
-    decay: float = option(0.999, "Multiplies that at each step", 0, 1, search=LogRange(0.99, 1))
+    threshold: float = option(
+        0.9, "Softmax probability above which adaptive_greedy takes the best action, at the start", 0, 1
+    )
+    decay: float = option(
+        0.999, "Factor by which adaptive_greedy's threshold shrinks at each step", 0, 1, search=LogRange(0.99, 1)
+    )
 
 
 @kernel
@@ -84,7 +93,17 @@ def _mean_lead(expected: Array) -> float:
 
 
 class ContextualBandit(ContextualTrainer[ContextualSettings]):
-    """Each of the three parts is a name or an object of your own. ``preset="original"`` is the original's recipe."""
+    """A contextual bandit of three parts, after Michal Kubišta's contextual_MAB.
+
+    An `oracle` for each action predicts its reward, a `policy` turns the predictions into an action, and a `provider`
+    chooses the steps that the oracles are fitted on. Each part is a name or an object of your own.
+    ``preset="original"`` is contextual_MAB's recipe.
+
+    Args:
+        env: An id or an environment, with `Box` observations and one-step episodes.
+        decision_log: A CSV file to stream each step's context, action, propensity and reward to.
+        **arguments: Those of `Trainer`, such as `seed`, and any field of `ContextualSettings`.
+    """
 
     Settings = ContextualSettings
     presets = {"original": {"min_exploration": 0.0}}
@@ -142,43 +161,38 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
         return actions, propensities
 
     def train(self, steps: int, episodes: int) -> int:
-        settings, before = self.settings, self.steps_trained
+        settings, start = self.settings, self.steps_trained
         periods = settings.update_freq, settings.replay_freq or settings.update_freq
-        count = min(steps, episodes, _MOST_AT_ONCE, *(period - before % period for period in periods))
-        is_table = self.env_info.compiles and self.env_info.env.problem.rules is RULES
-        contexts, actions, propensities, rewards = self._play_table(count) if is_table else self._play_steps(count)
+        count = min(steps, episodes, _MOST_AT_ONCE, *(period - start % period for period in periods))
+        play = self._play_together if lookahead.can_look_ahead(self.env_info) else self._play_steps
+        contexts, actions, propensities, rewards = play(count)
         self._experience.add(contexts, actions, rewards, propensities)
         note_all(self._tally, actions, rewards)
         if self.decision_log is not None:
-            self._log_decisions(before, contexts, actions, propensities, rewards)
-        after = before + len(actions)
-        update_due, replay_due = (after // period > before // period for period in periods)
+            self._log_decisions(start, contexts, actions, propensities, rewards)
+        end = start + len(actions)
+        update_due, replay_due = (end // period > start // period for period in periods)
         if update_due or replay_due:
-            self._fit(after, everything=replay_due and settings.replay_freq is not None)
+            self._fit(end, everything=replay_due and settings.replay_freq is not None)
         return len(actions)
 
-    def _play_table(self, count: int) -> tuple[Array, Array, Array, Array]:
-        """No oracle changes between fits, and no row depends on an action, so rows are decided together."""
-        env, rollout = self.env_info.env, self.rollout
-        table, shown, (rewards, regrets) = env.problem.constants, np.empty(count, np.int64), np.empty((2, count))
-        answer_all(env.states.copy()[0], table, np.zeros(count, np.int64), shown, np.empty(count), np.empty(count))
-        contexts = table.features[shown]
+    def _play_together(self, count: int) -> tuple[Array, ...]:
+        """No oracle changes between fits, so the steps up to the next fit can be decided at once."""
+        contexts = lookahead.preview(self.rollout, count)
         actions, propensities = self._decide(contexts, self.steps_trained + np.arange(count), "agent_stream")
-        answer_all(env.states[0], table, actions, shown, rewards, regrets)
-        rollout.episodes.add(np.ones_like(shown), rewards, dict.fromkeys(env.problem.info, regrets))
-        rollout.observations[0, 0], rollout.ended[0] = table.features[env.states[0]["row"]], True
-        return contexts, actions, propensities, rewards
+        taken = len(rewards := lookahead.play(self.rollout, contexts, actions))
+        return contexts[:taken], actions[:taken], propensities[:taken], rewards
 
     def _play_steps(self, count: int) -> tuple[Array, ...]:
-        """The same on any environment, for at least `count` steps."""
+        """Play any environment a step at a time, for at least `count` steps."""
         rollout, played, step = self.rollout, [], self.steps_trained
-        seen, chosen, paid = rollout.observations[:, 0], rollout.last.actions[:, 0], rollout.last.rewards[:, 0]
+        obs, chosen, paid = rollout.observations[:, 0], rollout.last.actions[:, 0], rollout.last.rewards[:, 0]
         while step < self.steps_trained + count:
             playing = rollout.playing.nonzero()[0]
             if not len(playing):  # A batch in next-step mode takes a step to reset.
                 rollout.step()
                 continue
-            contexts = seen.take(playing, 0)
+            contexts = obs.take(playing, 0)
             actions, propensities = self._decide(contexts, np.arange(step, step + len(playing)), "agent_stream")
             chosen[playing] = actions
             step += rollout.step()

@@ -15,13 +15,16 @@ from pentathlon.trainers.common.spaces import as_rows, flat_size
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pentathlon.envs.churn.config import Source
+    from pentathlon.envs.tables.sheet import Source
 
 
 class ContextualTrainer(Trainer[S]):
-    """
+    """Base of the contextual bandit trainers.
+
     Args:
+        env: An id or an environment, with `Box` observations and one-step episodes.
         decision_log: A CSV file to stream each step's context, action, propensity and reward to.
+        **arguments: Those of `Trainer`, such as `seed`, and any field of `Settings`.
     """
 
     def __init__(self, env: Any, *, decision_log: PathLike | None = None, **arguments: Any) -> None:
@@ -42,12 +45,19 @@ class ContextualTrainer(Trainer[S]):
     def _expected(self, contexts: Array) -> Array: ...
 
     def expected_rewards(self, observation: Any) -> Array:
-        """The predicted reward of each action, for one observation or a batch."""
+        """The predicted rewards [action] for one `observation`, or [row, action] for a batch of them."""
         contexts, batched = as_rows(observation, self.observation_space)
         return self._expected(contexts) if batched else self._expected(contexts)[0]
 
     def score(self, data: "Source") -> "pd.DataFrame":
-        """The rows of a CSV file or DataFrame, with the best action and each action's expected reward added."""
+        """Predict for every row of a table.
+
+        Args:
+            data: A CSV file or a DataFrame with the feature columns that the model was trained on.
+
+        Returns:
+            Its rows, with the columns ``best_action`` and ``expected_reward_<action>`` added.
+        """
         from pentathlon.envs.tables.encoding import encode
         from pentathlon.envs.tables.sheet import Sheet
 

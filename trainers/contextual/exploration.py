@@ -24,11 +24,17 @@ _TRIES = 4.0
 
 @dataclass(frozen=True)
 class ExplorationSettings(Options):
-    min_exploration: float = option(0.001, "How much reward to spend on actions that do not look best; 0 for none", 0)
-    noisy_exploration: float = option(0.1, "What that rises to where noise drowns the differences between actions", 0)
+    """The settings that all contextual trainers share."""
+
+    min_exploration: float = option(
+        0.001, "Strength of the forced exploration of actions that do not look best; 0 turns it off", 0
+    )
+    noisy_exploration: float = option(
+        0.1, "The most that min_exploration rises to when reward noise hides the gaps between actions", 0
+    )
 
     def strengths(self) -> tuple[float, float]:
-        """The least and the most exploration."""
+        """The least and the greatest strength of forced exploration."""
         return self.min_exploration, max(self.min_exploration, self.noisy_exploration)
 
 

@@ -22,10 +22,14 @@ _NODES = np.linspace(-6, 6, 97)
 
 @dataclass(frozen=True)
 class LinearSettings(ExplorationSettings):
+    """The settings of `LinUCB` and `LinearThompson`."""
+
     exploration: float = option(1.0, "Multiplies the uncertainty of each prediction", 0, search=LogRange(0.03, 3))
     ridge: float = option(1.0, "Penalty on the squared weights of the features", 1e-9, search=LogRange(0.3, 1000))
     link: Literal["identity", "logistic"] = option(
-        "identity", "The second suits rewards that lie near the ends of their range", search=["identity", "logistic"]
+        "identity",
+        "The regression's link function; logistic suits rewards that lie near the ends of their range",
+        search=["identity", "logistic"],
     )
 
 
@@ -106,24 +110,40 @@ def chance_of_being_largest(means: Array, deviations: Array, chosen: int) -> flo
     The grid has nodes across each normal, so it is fine wherever any of them changes, however narrow it is.
     """
     grid = np.sort(np.repeat(means, len(_NODES)) + np.outer(deviations, _NODES).ravel())
-    chance, own_before, rest_before = 0.0, 0.0, 0.0
+    chance, own_below, rest_below = 0.0, 0.0, 0.0
     for x in grid:
         own, rest = 0.0, 1.0
         for arm in range(len(means)):
             below = 0.5 * math.erfc((means[arm] - x) / (deviations[arm] * math.sqrt(2)))
             own, rest = (below, rest) if arm == chosen else (own, rest * below)
-        chance += (own - own_before) * (rest + rest_before) / 2
-        own_before, rest_before = own, rest
+        chance += (own - own_below) * (rest + rest_below) / 2
+        own_below, rest_below = own, rest
     return chance
 
 
 class LinUCB(_Linear):
-    """Takes the action whose predicted reward plus uncertainty is highest (Li et al., 2010)."""
+    """Takes the action whose predicted reward plus uncertainty is highest, by a ridge regression for each action.
+
+    Li et al., 2010, "A Contextual-Bandit Approach to Personalized News Article Recommendation".
+
+    Args:
+        env: An id or an environment, with `Box` observations and one-step episodes.
+        decision_log: A CSV file to stream each step's context, action, propensity and reward to.
+        **arguments: Those of `Trainer`, such as `seed`, and any field of `LinearSettings`.
+    """
 
     samples = False
 
 
 class LinearThompson(_Linear):
-    """Takes the action whose reward, drawn from its posterior, is highest (Agrawal and Goyal, 2013)."""
+    """Takes the action whose reward, drawn from its posterior, is highest, by a ridge regression for each action.
+
+    Agrawal and Goyal, 2013, "Thompson Sampling for Contextual Bandits with Linear Payoffs".
+
+    Args:
+        env: An id or an environment, with `Box` observations and one-step episodes.
+        decision_log: A CSV file to stream each step's context, action, propensity and reward to.
+        **arguments: Those of `Trainer`, such as `seed`, and any field of `LinearSettings`.
+    """
 
     samples = True

@@ -13,11 +13,13 @@ from pentathlon.trainers.contextual.algebra import add, dot, multiply
 
 @runtime_checkable
 class Oracle(Protocol):
-    """Any scikit-learn regressor is one. Yours is copied afresh for each action and each fit."""
+    """A model of one action's reward, such as any scikit-learn regressor. It is cloned for each action and each fit."""
 
-    def fit(self, contexts: Any, rewards: Any, /) -> object: ...
+    def fit(self, contexts: Any, rewards: Any, /) -> object:
+        """Learn the `rewards` [step] of one action from their `contexts` [step, feature]."""
 
-    def predict(self, contexts: Any, /) -> Any: ...
+    def predict(self, contexts: Any, /) -> Any:
+        """The expected reward [row] for each of the `contexts` [row, feature]."""
 
 
 class StoredOracle:
@@ -92,12 +94,12 @@ class LogisticRegression(StoredOracle):
 def _standardised(contexts: Array, count: Array, mean: Array, squares: Array) -> Array:
     """A feature that has never varied becomes 0."""
     scales, scaled = np.empty(len(mean)), np.empty(contexts.shape)
-    for place in range(len(mean)):
-        deviation = math.sqrt(max(squares[place], 0) / count[0])
-        scales[place] = 1 / deviation if deviation > 1e-7 * abs(mean[place]) else 0.0
+    for index in range(len(mean)):
+        deviation = math.sqrt(max(squares[index], 0) / count[0])
+        scales[index] = 1 / deviation if deviation > 1e-7 * abs(mean[index]) else 0.0
     for row in range(len(contexts)):
-        for place in range(len(mean)):
-            scaled[row, place] = (contexts[row, place] - mean[place]) * scales[place]
+        for index in range(len(mean)):
+            scaled[row, index] = (contexts[row, index] - mean[index]) * scales[index]
     return scaled
 
 

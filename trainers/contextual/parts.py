@@ -10,16 +10,21 @@ from pentathlon.kernel import Array, kernel
 
 @runtime_checkable
 class ActionPolicy(Protocol):
+    """Turns predicted rewards into probabilities of actions. Pass your own as `policy`."""
+
     def probabilities(self, predictions: Array, steps: Array, /) -> Array:
-        """From predicted rewards [row, action] and each row's step, the chance of taking each action."""
+        """Probabilities [row, action], from the reward `predictions` [row, action] and the `steps` [row] so far."""
 
 
 @runtime_checkable
 class Provider(Protocol):
-    """One that never looks further back than some number of steps can say so in `looks_back`."""
+    """Chooses the steps that the oracles are fitted on. Pass your own as `provider`.
+
+    If it has an attribute `looks_back`, the trainer keeps only that many of the latest steps.
+    """
 
     def select(self, seen: int, generator: np.random.Generator, /) -> Array:
-        """Which of the `seen` steps so far, counted from 0, the oracle is fitted on."""
+        """The indices to fit on, among the `seen` steps so far. Draw any random numbers from `generator`."""
 
 
 @kernel
@@ -53,6 +58,8 @@ def _adaptive_greedy(predictions: Array, steps: Array, threshold: float, decay: 
 
 
 class EpsilonGreedyPolicy(NamedTuple):
+    """A random action with probability `epsilon`, or else the best."""
+
     epsilon: float
 
     def probabilities(self, predictions: Array, steps: Array) -> Array:
@@ -60,7 +67,7 @@ class EpsilonGreedyPolicy(NamedTuple):
 
 
 class AdaptiveGreedyPolicy(NamedTuple):
-    """The best action if the largest softmax of the predictions exceeds a decaying threshold, or else any."""
+    """The best action if its softmax probability exceeds `threshold` times `decay` a step, or else a random one."""
 
     threshold: float
     decay: float
@@ -70,6 +77,8 @@ class AdaptiveGreedyPolicy(NamedTuple):
 
 
 class LatestBatch(NamedTuple):
+    """The latest `looks_back` steps."""
+
     looks_back: int
 
     def select(self, seen: int, generator: np.random.Generator) -> Array:
@@ -77,6 +86,8 @@ class LatestBatch(NamedTuple):
 
 
 class BootstrapSample(NamedTuple):
+    """`size` steps, drawn with replacement from all so far."""
+
     size: int
 
     def select(self, seen: int, generator: np.random.Generator) -> Array:

@@ -35,7 +35,7 @@ class Journal(NamedTuple):
     actions: Array
     rewards: Array
     pending: Array
-    """[copy]: the outlook behind the decision that awaits its reward."""
+    """[env]: the outlook behind the decision that awaits its reward."""
 
 
 class Model(NamedTuple):
@@ -90,14 +90,14 @@ class Ridge(NamedTuple):
     """For the latest context: each action's mean, its bonus or deviation, and its least chance."""
     scores: Array
     importances: Array
-    """[copy]: the weight of the step that awaits its reward."""
+    """[env]: the weight of the step that awaits its reward."""
     journal: Journal
 
 
 @kernel
 def _take(model: Model, context: Array) -> None:
-    for place in range(len(context)):
-        model.inputs[place] = context[place]
+    for index in range(len(context)):
+        model.inputs[index] = context[index]
 
 
 @kernel
@@ -183,25 +183,25 @@ def act(ridge: Ridge, stream: Record, context: Array, deterministic: bool) -> in
 
 
 @kernel
-def explore(ridge: Ridge, stream: Record, copy: int, context: Array) -> int:
+def explore(ridge: Ridge, stream: Record, env_index: int, context: Array) -> int:
     chosen, chance = _choose(ridge, stream, context)
-    ridge.importances[copy] = min(1 / chance, MAX_IMPORTANCE)
+    ridge.importances[env_index] = min(1 / chance, MAX_IMPORTANCE)
     memory = min(ridge.model.tally.seen[0].count + 1, LEAD_MEMORY)
     ridge.usual_lead[0] += (lead(ridge.outlook[0]) - ridge.usual_lead[0]) / memory
     for part in range(len(ridge.outlook) if len(ridge.journal.actions) else 0):
         for action in range(ridge.outlook.shape[1]):
-            ridge.journal.pending[copy, part, action] = ridge.outlook[part, action]
+            ridge.journal.pending[env_index, part, action] = ridge.outlook[part, action]
     return chosen
 
 
 @kernel
-def _note(journal: Journal, copy: int, context: Array, action: int, reward: float) -> int:
+def _note(journal: Journal, env_index: int, context: Array, action: int, reward: float) -> int:
     row = journal.filled[0]
-    for place in range(len(context)):
-        journal.contexts[row, place] = context[place]
+    for index in range(len(context)):
+        journal.contexts[row, index] = context[index]
     for other in range(journal.outlooks.shape[2]):
         for part in range(journal.outlooks.shape[1]):
-            journal.outlooks[row, part, other] = journal.pending[copy, part, other]
+            journal.outlooks[row, part, other] = journal.pending[env_index, part, other]
     journal.actions[row], journal.rewards[row] = action, reward
     journal.filled[0] += 1
     return PAUSE if journal.filled[0] + len(journal.pending) > len(journal.actions) else CARRY_ON
@@ -223,8 +223,8 @@ def _absorb(model: Model, action: int, information: float) -> None:
 @kernel
 def _restart(model: Model, action: int) -> None:
     model.roots[action], model.weights[action], model.units[action] = 0, 0, 0
-    for place in range(len(model.prior)):
-        model.roots[action, place, place] = model.prior[place]
+    for index in range(len(model.prior)):
+        model.roots[action, index, index] = model.prior[index]
 
 
 @kernel
@@ -240,19 +240,19 @@ def learn(model: Model, context: Array, action: int, reward: float, importance: 
         add(weights, reward - dot(weights, model.inputs), model.gain)
         add(units, 1 - dot(units, model.inputs), model.gain)
     else:
-        if own.moved:  # What was fitted were places in another range.
+        if own.moved:  # What was fitted were fractions of another range.
             _restart(model, action)
             own.moved = 0
         chance = _sigmoid(dot(weights, model.inputs))
         _absorb(model, action, importance * max(chance * (1 - chance), LEAST_INFORMATION))
-        place = (reward - own.low) / (own.high - own.low) if own.low < own.high else 0.0
-        add(weights, importance * (place - chance), model.gain)
+        fraction = (reward - own.low) / (own.high - own.low) if own.low < own.high else 0.0
+        add(weights, importance * (fraction - chance), model.gain)
 
 
 @kernel
 def update(
     ridge: Ridge,
-    copy: int,
+    env_index: int,
     context: Array,
     action: int,
     reward: float,
@@ -260,8 +260,8 @@ def update(
     terminated: bool,
     truncated: bool,
 ) -> int:
-    learn(ridge.model, context, action, reward, ridge.importances[copy])
-    return _note(ridge.journal, copy, context, action, reward) if len(ridge.journal.actions) else CARRY_ON
+    learn(ridge.model, context, action, reward, ridge.importances[env_index])
+    return _note(ridge.journal, env_index, context, action, reward) if len(ridge.journal.actions) else CARRY_ON
 
 
 AGENT = Agent(act, explore, update)
