@@ -20,7 +20,17 @@ class Policy(Protocol):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, Any]:
-        """The actions for an `observation` or a batch, and the next recurrent `state`. See `Trainer.predict`."""
+        """Choose actions.
+
+        Args:
+            observation: One observation, or a batch of them.
+            state: The recurrent state that the last call returned, if the policy has memory.
+            episode_start: For each observation, whether it is the first of an episode.
+            deterministic: Take the best action, and do not sample one.
+
+        Returns:
+            The action or actions, and the recurrent state to pass next time.
+        """
 
 
 class GamePolicy(ABC):
@@ -36,13 +46,13 @@ class GamePolicy(ABC):
 
 
 def plays_deterministically(model: Any, deterministic: bool | None = None) -> bool:
-    """`deterministic` if it is given, or else the model's `best_when_greedy`, which is true where it has none."""
+    """How `model` is to play: `deterministic` if that is given, or else its `best_when_greedy`, or else True."""
     return bool(getattr(model, "best_when_greedy", True) if deterministic is None else deterministic)
 
 
 @contextlib.contextmanager
 def seeded(models: Iterable[Any], seed: int) -> Iterator[None]:
-    """Within the block, the models' random choices follow from `seed`. Afterwards every generator is as it was.
+    """Within the block, the random choices of `models` follow from `seed`. Afterwards every generator is as it was.
 
     One of our models draws from its `prediction_stream`. Anyone else's is taken to draw from the global generators
     of Python, NumPy or PyTorch, as those of Stable-Baselines3 do.

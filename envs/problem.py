@@ -19,7 +19,7 @@ Space = spaces.Box | spaces.Discrete[Any]
 
 
 class Rules(NamedTuple):
-    """Three kernels. Each takes one copy's state record and the problem's `constants` first."""
+    """The kernels `reset`, `step` and `observe`. Each takes one state record and the problem's `constants` first."""
 
     reset: Callable[..., None]
     """``reset(state, constants)`` starts an episode."""
@@ -54,16 +54,24 @@ class Controls(NamedTuple):
 
 
 class Problem:
-    """A single-agent problem. A subclass's constructor takes its `Config` and sets the attributes below."""
+    """A single-agent problem. A subclass sets the attributes below, on the class or in its constructor.
+
+    Args:
+        config: The options, as an instance of `Config`.
+    """
 
     Config: ClassVar[type[Options]]
+    """The options that `gymnasium.make` takes: a frozen dataclass that subclasses `Options`."""
     rules: Rules
+    """The three kernels."""
     constants: tuple[Any, ...]
     """Numbers and arrays that the kernels read and never change, usually in a NamedTuple."""
     fields: list[Field]
     """The state record. The adapters add `rng` (for `pentathlon.streams`), `elapsed` and `ended`."""
     observation_space: Space
+    """A `Box` or a `Discrete`."""
     action_space: spaces.Discrete[Any]
+    """Always a `Discrete`."""
 
     info: Mapping[str, str] = {}
     """Each key of the `info` dictionary, with the field of the state that it reports."""
@@ -72,7 +80,9 @@ class Problem:
     needs_reset = True
     """Whether a step after the end of an episode is an error."""
     reward_range: tuple[float, float] | None = None
+    """The least and the greatest reward of a step, if they are known."""
     render_fps = 30
+    """Frames a second in a window or an animation."""
     controls: ClassVar[Controls | None] = None
     """The keys for `pentathlon play`."""
     encoded_options: ClassVar[Mapping[str, Any]] = {}
@@ -104,7 +114,7 @@ class Problem:
         return None
 
     def check_states(self, states: Array) -> None:
-        """Raise ValueError for state records, read from a file, on which the kernels would index out of bounds."""
+        """Raise ValueError if the kernels would index out of bounds on these `states`, which come from a file."""
 
     @classmethod
     def encoder(cls, observation_space: Space, action_space: spaces.Discrete[Any]) -> Encoder | None:
@@ -118,15 +128,20 @@ class Problem:
 
     @classmethod
     def tuning_options(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """The options under which a search trains its trials, so that it never sees what is held out for judging."""
+        """The `options` changed for the trials of a search, so that these never see what is held out for judging."""
         return options
 
     @classmethod
     def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
-        """Change in place the `options`, `encoding` and `layout` of an older checkpoint, so that they mean the same."""
+        """Migrate what an older checkpoint says about this problem, so that it keeps its meaning.
+
+        Args:
+            stored_format: The checkpoint's format.
+            recipe: Its `options`, `encoding` and `layout`, to be changed in place.
+        """
 
     def draw(self, state: Record) -> "pygame.Surface":
-        """A picture of one copy. Import pygame inside, so that only rendering pays for it."""
+        """A picture of one `state`. Import pygame inside, so that only rendering pays for it."""
         raise NotImplementedError(f"{type(self).__name__} has no draw method, so it cannot be rendered")
 
 
@@ -134,9 +149,11 @@ class Game(Problem, ABC):
     """A multi-agent problem. All agents share the spaces, and an `info` field is one number or a row an agent."""
 
     agents: list[str]
+    """Their names. Agents whose names differ only in a last number, as in ``seeker_0``, share a role."""
     seats: int
-    """The length of the per-agent fields, `alive` among them. Sizes that share it share machine code."""
+    """The length of the per-agent fields, at least the number of agents. Each new length is compiled anew."""
     state_space: spaces.Box
+    """The space of `overview`."""
 
     def seat_fields(self) -> list[Field]:
         """What the adapters add to the state: who is still in the game, and who was before this step."""
@@ -144,9 +161,12 @@ class Game(Problem, ABC):
 
     @abstractmethod
     def overview(self, state: Record) -> Array:
-        """The whole state of one copy, as an element of `state_space`."""
+        """The whole `state` of one copy, as an element of `state_space`."""
 
 
 def capacity(needed: int, least: int) -> int:
-    """A length for an array in a state record: a power of two, as each new length is compiled anew."""
+    """A length of `needed` or more, and `least` or more, for an array in a state record.
+
+    It is a power of two, as each new length is compiled anew.
+    """
     return max(least, 1 << (needed - 1).bit_length())

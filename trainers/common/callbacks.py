@@ -12,7 +12,7 @@ from pentathlon.trainers.common.progress import Progress
 
 
 class Callback:
-    """Subclass it and override any of the hooks.
+    """Base of the callbacks for `learn`. Subclass it, and override any of the four hooks.
 
     Args:
         every: Call `on_step` whenever `steps_trained` reaches a multiple of this. With None it is called
@@ -23,27 +23,32 @@ class Callback:
         self.every = None if every is None else whole_number("every", every, 1)
 
     def on_start(self, model: Any, total_timesteps: int) -> None:
-        pass
+        """Called as `learn` starts to train `model` for `total_timesteps`."""
 
     def on_episodes(self, episodes: Episodes) -> None:
-        """Receives each finished episode exactly once, in batches."""
+        """Receives each finished episode exactly once. `episodes` maps each metric to an array of its values."""
 
     def on_step(self, model: Any) -> bool | None:
-        """Return False to stop training."""
+        """Called with the `model` between steps. Return False to stop training."""
         return None
 
     def on_end(self, model: Any) -> None:
-        """Also called when training stops early, by an error or by Ctrl-C."""
+        """Called with the `model` when `learn` ends, even by an error or by Ctrl-C."""
 
 
 class Totals(Callback):
-    """Sums each figure of the finished episodes, in `sums`."""
+    """Sums each metric of the finished episodes in `sums`, and counts them in `counts`.
+
+    Args:
+        every: As in `Callback`.
+    """
 
     def __init__(self, every: int | None = None) -> None:
         super().__init__(every)
         self.clear()
 
     def clear(self) -> None:
+        """Start again from no episodes."""
         self.sums: defaultdict[str, float] = defaultdict(float)
         self.counts: defaultdict[str, int] = defaultdict(int)
 
@@ -53,11 +58,17 @@ class Totals(Callback):
             self.counts[name] += len(values)
 
     def means(self) -> dict[str, float]:
+        """Each metric's mean over the episodes so far."""
         return {name: total / self.counts[name] for name, total in self.sums.items()}
 
 
 class SaveEvery(Callback):
-    """Saves the model every so many steps. ``{step}`` in the path keeps each checkpoint apart."""
+    """Saves the model at intervals.
+
+    Args:
+        path: The checkpoint. ``{step}`` in it is replaced by the steps trained, which keeps every checkpoint.
+        every: Steps between saves.
+    """
 
     def __init__(self, path: PathLike, every: int) -> None:
         super().__init__(every)
@@ -68,7 +79,13 @@ class SaveEvery(Callback):
 
 
 class StopAfter(Callback):
-    """Stops when the model has played `episodes` in all, or after `seconds` of this call to `learn`."""
+    """Stops training at a number of episodes, or after some time.
+
+    Args:
+        episodes: Stop when the model has played this many, counting all its calls of `learn`.
+        seconds: Stop this long after the start of this call.
+        clock: Returns the time in seconds.
+    """
 
     def __init__(
         self, episodes: int | None = None, seconds: float | None = None, clock: Callable[[], float] = time.monotonic
@@ -109,6 +126,8 @@ class LogProgress(Totals):
 
 
 class ProgressBar(Totals):
+    """Shows the steps and the latest metrics on standard error."""
+
     def on_start(self, model: Progress, total_timesteps: int) -> None:
         from rich import console, progress, table
 
@@ -127,8 +146,8 @@ class ProgressBar(Totals):
 
     def on_step(self, model: Progress) -> None:
         self._bar.update(self._task, completed=model.steps_trained - self._first)
-        if time.monotonic() - self._shown > 0.5 and (figures := self.means() | model.statistics()):
-            self._bar.update(self._task, description="  ".join(map(_brief, figures.keys(), figures.values())))
+        if time.monotonic() - self._shown > 0.5 and (metrics := self.means() | model.statistics()):
+            self._bar.update(self._task, description="  ".join(map(_brief, metrics.keys(), metrics.values())))
             self._shown = time.monotonic()
             self.clear()
 

@@ -21,30 +21,34 @@ from pentathlon.trainers.common.spaces import as_rows
 CARRY_ON, PAUSE, RESTART = 0, 1, 2
 """What `update` can ask for: nothing, a return to Python, or a fresh episode in place of this one."""
 
-_LEDGER_BYTES = 2**19
+_LAST_STATES_BYTES = 2**19
 _PLAY_CHUNK = 2_000_000
 _WORTH_BINDING = 32  # Steps whose dispatches take as long as binding does.
 
 
 class Agent(NamedTuple):
-    """An algorithm as kernels. Each takes the trainer's `memory` first. Actions count from 0."""
+    """An algorithm as the kernels `act`, `explore` and `update`.
+
+    Each takes the trainer's `memory` first. Actions count from 0.
+    """
 
     act: Callable[..., int]
-    """``act(memory, stream, observation, deterministic)`` serves `predict`, and learns nothing."""
+    """``act(memory, stream, obs, deterministic)`` serves `predict`, and learns nothing."""
     explore: Callable[..., int]
-    """``explore(memory, stream, copy, observation)`` chooses an action in training."""
+    """``explore(memory, stream, env_index, obs)`` chooses an action in training."""
     update: Callable[..., int]
-    """``update(memory, copy, observation, action, reward, reached, terminated, truncated)``"""
+    """``update(memory, env_index, obs, action, reward, next_obs, terminated, truncated)`` learns from a step.
+    It returns `CARRY_ON`, `PAUSE` or `RESTART`."""
 
 
-class _Ledger(NamedTuple):
+class _LoopArrays(NamedTuple):
     """The episodes that a compiled loop has finished, and the one under way."""
 
     last_states: Array
     returns: Array
     lengths: Array
-    observation: Array
-    reached: Array
+    obs: Array
+    next_obs: Array
     running_return: Array
     running_length: Array
 
@@ -61,34 +65,34 @@ def _compiled_loop(
         constants: Any,
         memory: Any,
         stream: Record,
-        ledger: _Ledger,
+        arrays: _LoopArrays,
         past: Array | None,
         budget: tuple[int, int, int],
     ) -> tuple[int, int, bool, bool]:
         """Returns the steps taken, the episodes finished, and whether the last step ended, and terminated."""
         most_steps, most_episodes, limit = budget
-        state, observation, reached = states[0], ledger.observation, ledger.reached
-        total, length = ledger.running_return[0], ledger.running_length[0]
+        state, obs, next_obs = states[0], arrays.obs, arrays.next_obs
+        total, length = arrays.running_return[0], arrays.running_length[0]
         steps, finished, request, ended, terminated = 0, 0, CARRY_ON, False, False
         while steps < most_steps and finished < most_episodes and not request & PAUSE:
             if past is not None:
                 past[np.uint64(length & (len(past) - 1))] = state
-            action = choose(memory, stream, 0, observation)
+            action = choose(memory, stream, 0, obs)
             if action == 0:  # A branch lets the processor guess, and run on while a table is still being read.
                 reward, terminated, truncated = step(state, constants, first_action, limit)
             else:
                 reward, terminated, truncated = step(state, constants, first_action + action, limit)
-            observe(state, constants, reached)
-            request = update(memory, 0, observation, action, reward, reached, terminated, truncated)
+            observe(state, constants, next_obs)
+            request = update(memory, 0, obs, action, reward, next_obs, terminated, truncated)
             steps, total, length = steps + 1, total + reward, length + 1
             ended = terminated or truncated or request & RESTART != 0
             if ended:
-                ledger.last_states[finished] = state
-                ledger.returns[finished], ledger.lengths[finished] = total, length
+                arrays.last_states[finished] = state
+                arrays.returns[finished], arrays.lengths[finished] = total, length
                 finished, total, length = finished + 1, 0.0, 0
                 reset(state, constants)
-            observe(state, constants, observation)
-        ledger.running_return[0], ledger.running_length[0] = total, length
+            observe(state, constants, obs)
+        arrays.running_return[0], arrays.running_length[0] = total, length
         return steps, finished, ended, terminated
 
     return run
@@ -99,24 +103,24 @@ def _run_compiled(
 ) -> int:
     """Advance a rollout of one of our single environments, as its `step` would have."""
     (most_steps, most_episodes, limit), env = budget, rollout.env
-    rows = min(most_steps, most_episodes, 1 + _LEDGER_BYTES // env.states.itemsize)
-    ledger = _Ledger(
+    rows = min(most_steps, most_episodes, 1 + _LAST_STATES_BYTES // env.states.itemsize)
+    arrays = _LoopArrays(
         last_states=np.empty(rows, env.states.dtype),
         returns=np.empty(rows),
         lengths=np.empty(rows, np.int64),
-        observation=rollout.observations[0, 0],
-        reached=rollout.last.next_obs[0, 0],
+        obs=rollout.observations[0, 0],
+        next_obs=rollout.last.next_obs[0, 0],
         running_return=rollout.returns[0],
         running_length=rollout.lengths,
     )
     past = None if history is None else history.records
     steps, finished, rollout.ended[0], rollout.last.terminated[0, 0] = loop(
-        env.states, env.problem.constants, memory, stream[0], ledger, past, (most_steps, rows, limit)
+        env.states, env.problem.constants, memory, stream[0], arrays, past, (most_steps, rows, limit)
     )
     if finished:
-        states = ledger.last_states[:finished]
+        states = arrays.last_states[:finished]
         info = {key: states[field].copy() for key, field in env.problem.info.items()}
-        rollout.episodes.add(ledger.lengths[:finished], ledger.returns[:finished], info)
+        rollout.episodes.add(arrays.lengths[:finished], arrays.returns[:finished], info)
         if rollout.unit_field is not None:
             rollout.units.append(states[rollout.unit_field].copy())
     return int(steps)
@@ -133,17 +137,22 @@ def _row_loops(agent: Agent) -> tuple[Any, Any, Any]:
 
     @kernel
     def explore_all(memory: Any, stream: Record, observations: Array, playing: Array, actions: Array) -> None:
-        for copy in range(len(observations)):
-            if playing[copy, 0]:
-                actions[copy, 0] = explore(memory, stream, copy, observations[copy, 0])
+        for env_index in range(len(observations)):
+            if playing[env_index, 0]:
+                actions[env_index, 0] = explore(memory, stream, env_index, observations[env_index, 0])
 
     @kernel
     def update_all(memory: Any, last: Any) -> int:
         request = CARRY_ON
-        for copy in range(len(last.valid)):
-            if last.valid[copy, 0]:
-                move = (last.obs[copy, 0], last.actions[copy, 0], last.rewards[copy, 0], last.next_obs[copy, 0])
-                request |= update(memory, copy, *move, last.terminated[copy, 0], last.truncated[copy, 0])
+        for env_index in range(len(last.valid)):
+            if last.valid[env_index, 0]:
+                move = (
+                    last.obs[env_index, 0],
+                    last.actions[env_index, 0],
+                    last.rewards[env_index, 0],
+                    last.next_obs[env_index, 0],
+                )
+                request |= update(memory, env_index, *move, last.terminated[env_index, 0], last.truncated[env_index, 0])
         return request
 
     return act_all, explore_all, update_all
@@ -152,29 +161,38 @@ def _row_loops(agent: Agent) -> tuple[Any, Any, Any]:
 @functools.cache
 def _playing(act: Callable[..., int], deterministic: bool) -> Callable[..., int]:
     @kernel
-    def choose(memory: Any, stream: Record, copy: int, observation: Array) -> int:
-        return act(memory, stream, observation, deterministic)
+    def choose(memory: Any, stream: Record, env_index: int, obs: Array) -> int:
+        return act(memory, stream, obs, deterministic)
 
     return choose
 
 
 @kernel
 def learn_nothing(
-    memory: Any, copy: int, seen: Array, action: int, reward: float, reached: Array, terminated: bool, truncated: bool
+    memory: Any,
+    env_index: int,
+    obs: Array,
+    action: int,
+    reward: float,
+    next_obs: Array,
+    terminated: bool,
+    truncated: bool,
 ) -> int:
     return CARRY_ON
 
 
 def exploring_by(act: Callable[..., int]) -> Callable[..., int]:
-    """The `explore` of an agent that trains with its own stochastic policy."""
+    """The `explore` kernel of an agent that trains by its own `act`, with stochastic actions."""
     return _playing(act, False)
 
 
 class KernelTrainer(Trainer[S]):
-    """A subclass sets `agent` and, in `setup`, `memory`: a NamedTuple of numbers and arrays."""
+    """Base of a trainer whose algorithm is three kernels. A subclass sets `agent`, and in `setup` its `memory`."""
 
     agent: Agent
+    """The kernels."""
     memory: Any
+    """A NamedTuple of the numbers and arrays that the kernels work on."""
     learned: ClassVar[tuple[str, ...]] = ()
     """The arrays of `memory` that a checkpoint holds."""
 
@@ -200,7 +218,10 @@ class KernelTrainer(Trainer[S]):
         return self.run(self.rollout, self.memory, steps, episodes)
 
     def run(self, rollout: Rollout, memory: Any, steps: int, episodes: int, history: History | None = None) -> int:
-        """Train until either count is reached, or `update` asks for a pause. Returns the steps taken."""
+        """Play `rollout` and learn into `memory`, until `steps` or `episodes` are reached or `update` asks for a pause.
+
+        A `history` is kept up to date, if one is given. Returns the steps taken.
+        """
         if self.env_info.compiles:
             loop = _compiled_loop(
                 rollout.env.episodic, self.agent.explore, self.agent.update, int(self.action_space.start)
@@ -222,7 +243,7 @@ class KernelTrainer(Trainer[S]):
         return taken
 
     def play_compiled(self, rollout: Rollout, episodes: int, limit: int, deterministic: bool) -> None:
-        """The fast path of `evaluate`."""
+        """The fast path of `evaluate`: `episodes` of `rollout`, of at most `limit` steps, `deterministic` or not."""
         loop = _compiled_loop(
             rollout.env.episodic, _playing(self.agent.act, deterministic), learn_nothing, int(self.action_space.start)
         )

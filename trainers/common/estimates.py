@@ -14,7 +14,7 @@ _IMAGINED = 2
 
 
 class Estimate(NamedTuple):
-    """A mean and its 95% interval. One sample alone gives an interval of NaNs."""
+    """A `mean` and its 95% interval, from `low` to `high`. One sample alone gives an interval of NaNs."""
 
     mean: float
     low: float
@@ -62,5 +62,5 @@ def _t_interval(top: Array, bottom: Array) -> tuple[float, float]:
 
 
 def paired_ratio(samples: "pd.Series[float]", over: "pd.Series[float]") -> Estimate:
-    """The ratio of two series' means, on the seeds (their index) for which both have a result."""
+    """The mean of `samples` over that of `over`, on the seeds (their index) for which both have a result."""
     return estimate(*samples.dropna().align(over.dropna(), join="inner"))

@@ -1,4 +1,4 @@
-"""Writes a run's figures to ``progress.csv`` and, if asked, to TensorBoard."""
+"""Writes a run's metrics to ``progress.csv`` and, if asked, to TensorBoard."""
 
 import csv
 import functools

@@ -1,4 +1,4 @@
-"""Plays any kind of environment through one set of arrays, shaped ``[copy, agent, ...]``.
+"""Plays any kind of environment through one set of arrays, shaped ``[env, agent, ...]``.
 
 A single environment, a vector one in any autoreset mode and a PettingZoo game all look the same from here.
 """
@@ -22,7 +22,11 @@ _LARGEST_REWARD = 10 * MAX_REWARD  # A step may add several of a problem's rewar
 
 
 class Transitions(NamedTuple):
-    """The latest step. Only the places where `valid` is true hold a transition."""
+    """The latest step: `obs`, `actions`, `rewards`, `next_obs`, `terminated` and `truncated`, shaped [env, agent].
+
+    The observations have a last axis of flattened numbers. Only the entries where `valid` is true hold a transition.
+    At an episode's end `next_obs` is its real last observation, even if the environment has been reset since.
+    """
 
     obs: Array
     actions: Array
@@ -42,22 +46,30 @@ def all_finite(values: Array) -> bool:
 
 
 def rollout_for(env_info: EnvInfo) -> "Rollout":
+    """The rollout that suits the environment of `env_info`."""
     if isinstance(env_info.env, VectorEnv):
         return _VectorRollout(env_info)
     return _ParallelRollout(env_info) if env_info.is_game else _SingleRollout(env_info)
 
 
 class Rollout(ABC):
-    """Write `last.actions` (counted from 0), call `step`, then read `last` and `observations`."""
+    """Plays an environment. Write `last.actions`, counted from 0; call `step`; then read `last` and `observations`.
+
+    Episodes are reset and recorded for you.
+
+    Args:
+        env_info: The environment.
+    """
 
     def __init__(self, env_info: EnvInfo) -> None:
         self.env_info, self.env = env_info, env_info.env
-        seen = [space for space, _ in env_info.role_spaces.values()]
+        observed = [space for space, _ in env_info.role_spaces.values()]
         rows = (env_info.num_envs, len(env_info.agents))
-        dtype = np.result_type(*(np.dtype(space.dtype) for space in seen))
-        self.observations = np.zeros((*rows, max(map(flat_size, seen))), dtype)
+        dtype = np.result_type(*(np.dtype(space.dtype) for space in observed))
+        self.observations = np.zeros((*rows, max(map(flat_size, observed))), dtype)
+        """What the agents must act on next, shaped [env, agent, number]."""
         self.playing = np.ones(rows, np.bool_)
-        """Whose next action will count."""
+        """Shaped [env, agent]: whose next action will count."""
         self.returns = np.zeros(rows)
         self.lengths = np.zeros(env_info.num_envs, np.int64)
         self.ended = np.zeros(env_info.num_envs, np.bool_)
@@ -65,6 +77,7 @@ class Rollout(ABC):
         self.counted = np.ones(env_info.num_envs, np.bool_)
         """The copies whose episodes are recorded."""
         self.episodes = EpisodeRecorder()
+        """The finished episodes. `episodes.count` says how many there have been."""
         self.max_steps = NO_LIMIT
         """Where a single environment's episode, or a game's, is cut off. A batch has its own limit."""
         self.unit_field: str | None = None
@@ -75,10 +88,12 @@ class Rollout(ABC):
         obs, next_obs = np.zeros((2, *self.observations.shape), self.observations.dtype)
         terminated, truncated, valid = np.zeros((3, *rows), np.bool_)
         self.last = Transitions(obs, np.zeros(rows, np.int64), np.zeros(rows), next_obs, terminated, truncated, valid)
+        """The latest step, as `Transitions`."""
         self._first_actions = np.array([int(env_info.role_spaces[role_of(name)][1].start) for name in env_info.agents])
         self._finite = bind(all_finite, self.observations)
 
     def start(self, seed: int | None, options: dict[str, Any] | None = None) -> None:
+        """Reset every copy of the environment, with a `seed` and its reset `options`."""
         self.returns[:], self.lengths[:], self.ended[:], self.playing[:] = 0, 0, False, True
         self._reset(seed, options)
 
@@ -87,7 +102,7 @@ class Rollout(ABC):
 
     @abstractmethod
     def step(self) -> int:
-        """Returns how many copies really stepped: in next-step mode some only reset."""
+        """Take `last.actions`. Returns how many copies really stepped, as in next-step mode some only reset."""
 
     def restart(self) -> None:
         """End the episode under way, as if it had been truncated."""
@@ -106,7 +121,7 @@ class Rollout(ABC):
 
     @abstractmethod
     def action_masks(self) -> Array | None:
-        """The legal actions as [copy, agent, action], from ``action_masks()`` or ``info["action_mask"]``, if any."""
+        """The legal actions as [env, agent, action], from ``action_masks()`` or ``info["action_mask"]``, if any."""
 
     def _close_episodes(self, info: Mapping[str, Any]) -> None:
         """Record the copies that have ended. `info` holds arrays with a row for each copy."""
@@ -228,45 +243,45 @@ class _VectorRollout(Rollout):
 class _ParallelRollout(Rollout):
     def __init__(self, env_info: EnvInfo) -> None:
         super().__init__(env_info)
-        self._seats = {name: seat for seat, name in enumerate(env_info.agents)}
+        self._indices = {name: index for index, name in enumerate(env_info.agents)}
         self._last_infos: list[Any] = []
         """Each agent's `info` as it left the game."""
 
     def _reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         observations, self._info = self.env.reset(seed=seed, options=options)
         self._see(observations)
-        self._last_infos = [{}] * len(self._seats)
+        self._last_infos = [{}] * len(self._indices)
 
     def _see(self, observations: Mapping[str, Any], largest_reward: float = 0.0) -> None:
         self.observations[...] = self.playing[...] = 0
         for name, observation in observations.items():
-            if name in self._seats:  # PettingZoo allows a "common" key too.
-                self.observations[0, self._seats[name], : np.size(observation)] = np.ravel(observation)
-        self.playing[0, [self._seats[name] for name in self.env.agents]] = True
+            if name in self._indices:  # PettingZoo allows a "common" key too.
+                self.observations[0, self._indices[name], : np.size(observation)] = np.ravel(observation)
+        self.playing[0, [self._indices[name] for name in self.env.agents]] = True
         self._accept(self.observations, largest_reward)
 
     def action_masks(self) -> Array | None:
         masks = np.ones((*self.playing.shape, max(pair[1].n for pair in self.env_info.role_spaces.values())), np.bool_)
         for name in self.env.agents:
             if (mask := self._info.get(name, {}).get("action_mask")) is not None:
-                masks[0, self._seats[name], : len(mask)] = mask
+                masks[0, self._indices[name], : len(mask)] = mask
         return masks
 
     def step(self) -> int:
-        last, seats = self.last, self._seats
+        last, indices = self.last, self._indices
         actions = (last.actions[0] + self._first_actions).tolist()
-        observations, *outcomes, self._info = self.env.step({name: actions[seats[name]] for name in self.env.agents})
+        observations, *outcomes, self._info = self.env.step({name: actions[indices[name]] for name in self.env.agents})
         last.obs[...], last.valid[...] = self.observations, self.playing
         for array, outcome in zip((last.rewards, last.terminated, last.truncated), outcomes, strict=True):
-            array[0] = [outcome.get(name, 0) for name in seats]
+            array[0] = [outcome.get(name, 0) for name in indices]
         self._see(observations, np.abs(last.rewards).max())
         last.next_obs[...] = self.observations
         self.returns += last.rewards
         self.lengths += 1
         if out_of_time := self.lengths[0] >= self.max_steps:
             last.truncated[...] |= self.playing
-        for seat in np.flatnonzero(last.terminated | last.truncated):
-            self._last_infos[seat] = self._info.get(self.env_info.agents[seat], {})
+        for index in np.flatnonzero(last.terminated | last.truncated):
+            self._last_infos[index] = self._info.get(self.env_info.agents[index], {})
         self.ended[0] = out_of_time or not self.env.agents
         if self.ended[0]:
             self._close_episodes({key: column[None] for key, column in as_columns(self._last_infos).items()})

@@ -30,9 +30,9 @@ class RandomAgent(KernelTrainer[Options], GamePolicy):
     def setup(self) -> None:
         self.memory = int(self.action_space.n)
         self._roles: dict[str, RandomAgent] = {}
-        for number, (role, pair) in enumerate(self.env_info.role_spaces.items() if self.env_info.is_game else ()):
+        for index, (role, pair) in enumerate(self.env_info.role_spaces.items() if self.env_info.is_game else ()):
             solo = EnvInfo([SOLO], {SOLO: pair}, 1, Recipe())
-            self._roles[role] = RandomAgent(solo, seed=derive(self.seed, "agent", number))
+            self._roles[role] = RandomAgent(solo, seed=derive(self.seed, "agent", index))
 
     def policy(self, agent: str) -> "RandomAgent":
         if role_of(agent) not in self._roles:
@@ -54,12 +54,12 @@ class RandomAgent(KernelTrainer[Options], GamePolicy):
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, None]:
         if self.env_info.is_game and isinstance(observation, Mapping):
-            return {agent: self.policy(agent).predict(seen)[0] for agent, seen in observation.items()}, None
+            return {agent: self.policy(agent).predict(obs)[0] for agent, obs in observation.items()}, None
         return super().predict(observation)
 
 
 @kernel
 def _draw_all(stream: Record, counts: Array, actions: Array) -> None:
-    for copy in range(len(actions)):
-        for seat in range(len(counts)):
-            actions[copy, seat] = below(stream, counts[seat])
+    for env_index in range(len(actions)):
+        for agent_index in range(len(counts)):
+            actions[env_index, agent_index] = below(stream, counts[agent_index])
