@@ -38,8 +38,8 @@ def lay_out(game: Record, grid: Grid, n_agents: int) -> None:
     shuffle(game, cells, grid.n_walls + 1)
     for cell in range(grid.stride**2):
         game.board[cell] = _TOUCHED
-    for place in range(len(cells)):
-        game.board[cells[place]] = WALL if place < grid.n_walls else FREE
+    for index in range(len(cells)):
+        game.board[cells[index]] = WALL if index < grid.n_walls else FREE
 
     free = np.empty(len(cells) - grid.n_walls, np.int32)
     free[0] = cells[grid.n_walls]

@@ -14,16 +14,18 @@ def _pay(default: tuple[float, float], event: str) -> Any:
 
 @dataclass(frozen=True)
 class Rewards(Options):
-    """The reward table. Each row is a pair: what a seeker gets, and what a hider gets."""
+    """The reward table. Each event's reward is a pair: what a seeker gets, and what a hider gets."""
 
-    capture: tuple[float, float] = _pay((100, -100), "A capture; it replaces all else in that step")
-    moved: tuple[float, float] = _pay((-1, 1), "Moved one cell")
-    stayed: tuple[float, float] = _pay((-3, -3), "Did not move")
-    hit_wall: tuple[float, float] = _pay((-2, -2), "Hit a wall or the border, on top of not moving")
-    lost_sight: tuple[float, float] = _pay((-5, 5), "Saw an opponent last step, and sees none now")
-    closed_in: tuple[float, float] = _pay((2.5, -2.5), "Or else: saw one last step, now nearer than 1")
-    near: tuple[float, float] = _pay((0.5, -0.5), "Or else: sees one nearer than 2")
-    in_sight: tuple[float, float] = _pay((0.25, -0.25), "Or else: sees one")
+    capture: tuple[float, float] = _pay((100, -100), "For a capture. It replaces every other reward of the step")
+    moved: tuple[float, float] = _pay((-1, 1), "For moving one cell")
+    stayed: tuple[float, float] = _pay((-3, -3), "For not moving")
+    hit_wall: tuple[float, float] = _pay((-2, -2), "For hitting a wall or the border, on top of `stayed`")
+    lost_sight: tuple[float, float] = _pay((-5, 5), "For seeing no opponent, after seeing one a step ago")
+    closed_in: tuple[float, float] = _pay(
+        (2.5, -2.5), "For seeing an opponent within 1 cell, after seeing one a step ago"
+    )
+    near: tuple[float, float] = _pay((0.5, -0.5), "For seeing an opponent within 2 cells, unless `closed_in` applies")
+    in_sight: tuple[float, float] = _pay((0.25, -0.25), "For seeing an opponent 2 or more cells away")
     shared: bool = option(False, "Give each living agent the mean reward of its living team")
 
 
@@ -37,15 +39,21 @@ REWARD_PRESETS = {
 
 @dataclass(frozen=True)
 class GameConfig(Options):
+    """Options of `HideAndSeek-v0`."""
+
     size: int = option(11, "Cells along each side of the board", 2, 1000)
-    n_walls: int = option(15, "Walls on the board", 0)
-    n_seekers: int = option(1, "Seekers", 1, 512)
-    n_hiders: int = option(1, "Hiders", 1, 512)
+    n_walls: int = option(15, "Cells of the board that are walls", 0)
+    n_seekers: int = option(1, "Number of seekers", 1, 512)
+    n_hiders: int = option(1, "Number of hiders", 1, 512)
     radar_range: float = option(3.0, "How far the radar sees, in cells", 1, 64)
     max_cycles: int = option(400, "Steps after which a game is truncated", 1, 10**15)
-    rewards: Literal["shaped", "sparse", "team"] | Rewards = option("shaped", "A preset, or a Rewards table")
-    flatten: bool = option(False, "Observe Box(74,) in place of Box(37, 2)")
-    encode: bool = option(False, "Observe Box(156,): scaled distances, one-hot kinds and the last action")
+    rewards: Literal["shaped", "sparse", "team"] | Rewards = option(
+        "shaped", "The name of a reward table, or a `Rewards` of your own"
+    )
+    flatten: bool = option(False, "Flatten the radar from Box(37, 2) to Box(74,)")
+    encode: bool = option(
+        False, "Encode the radar for a network, as Box(156,): nearness, one-hot kinds and the last action"
+    )
 
     def check(self) -> None:
         room = self.size**2 - self.n_seekers - self.n_hiders
@@ -58,8 +66,14 @@ class GameConfig(Options):
 
 @dataclass(frozen=True)
 class SeekerConfig(GameConfig):
-    opponent: Literal["random", "scripted"] | Policy = option("random", "Who plays all the other agents")
-    opponent_deterministic: bool | None = option(None, "Whether a model opponent is greedy; None asks the model")
+    """Options of `Seeker-v0`: those of the game, and the opponent."""
+
+    opponent: Literal["random", "scripted"] | Policy = option(
+        "random", "Who plays all the other agents: a built-in player, or any model with `predict`"
+    )
+    opponent_deterministic: bool | None = option(
+        None, "Whether a model given as `opponent` acts greedily. None lets it play as it does in `evaluate`"
+    )
 
     def check(self) -> None:
         super().check()
@@ -69,4 +83,8 @@ class SeekerConfig(GameConfig):
 
 @dataclass(frozen=True)
 class HiderConfig(SeekerConfig):
-    opponent: Literal["random", "scripted"] | Policy = option("scripted", "Who plays all the other agents")
+    """Options of `Hider-v0`: those of `Seeker-v0`, with the script as the default opponent."""
+
+    opponent: Literal["random", "scripted"] | Policy = option(
+        "scripted", "Who plays all the other agents: a built-in player, or any model with `predict`"
+    )

@@ -8,10 +8,10 @@ from gymnasium import spaces
 
 from pentathlon.envs.hide_and_seek.board import FREE, HEADINGS, HIDER_HERE, SEEKER_HERE, WALL, make_grid
 from pentathlon.envs.hide_and_seek.config import EVENTS, REWARD_PRESETS, GameConfig
-from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS
+from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS, radar_encoder
 from pentathlon.envs.hide_and_seek.radar import KINDS, RAYS, make_radar
 from pentathlon.envs.hide_and_seek.rules import RULES, Arena, fields
-from pentathlon.envs.problem import Game, capacity
+from pentathlon.envs.problem import Encoder, Game, Space, capacity
 from pentathlon.kernel import Array, Record
 
 if TYPE_CHECKING:
@@ -19,13 +19,18 @@ if TYPE_CHECKING:
 
 
 class HideAndSeek(Game):
-    """Seekers hunt hiders among walls, each by its own radar."""
+    """`HideAndSeek-v0`: seekers hunt hiders among walls, and each agent sees only by its own radar.
+
+    Args:
+        config: The game's options.
+    """
 
     Config = GameConfig
     constants: Arena
     rules = RULES
     info = {"caught": "caught", "wall_hits": "wall_hits"}
     render_fps = 6
+    encoded_options = {"encode": True}
 
     def __init__(self, config: GameConfig) -> None:
         super().__init__(config)
@@ -53,6 +58,10 @@ class HideAndSeek(Game):
         self.action_space = spaces.Discrete(N_ACTIONS)
         self.state_space = spaces.Box(0, 15, (config.size, config.size, 3), np.uint8)
 
+    @classmethod
+    def encoder(cls, observation_space: Space, action_space: spaces.Discrete[Any]) -> Encoder | None:
+        return radar_encoder(observation_space, action_space)
+
     def check_states(self, states: Array) -> None:
         grid, agents = self.constants.grid, slice(len(self.agents))
         board, echoes = states["board"][:, : grid.stride**2], range(len(self.constants.radar.distances))
@@ -69,7 +78,7 @@ class HideAndSeek(Game):
                 raise ValueError(f"a game's {name} is out of range")
 
     def overview(self, state: Record) -> Array:
-        """Planes of walls, seekers and hiders. In the last two, bit h marks an agent with heading h."""
+        """`state` as [size, size, 3] planes of walls, seekers and hiders. Bit h marks an agent with heading h."""
         arena, grid = self.constants, self.constants.grid
         planes = np.zeros((grid.stride**2, 3), np.uint8)
         planes[:, 0] = state["board"][: grid.stride**2] == WALL

@@ -1,4 +1,4 @@
-"""The rules of hide and seek. Seekers take the first seats, hiders the rest."""
+"""The rules of hide and seek. Seekers have the first agent indices, and hiders the rest."""
 
 from typing import NamedTuple
 
@@ -15,17 +15,17 @@ CAPTURE, MOVED, STAYED, HIT_WALL, LOST_SIGHT, CLOSED_IN, NEAR, IN_SIGHT = range(
 CLOSED_IN_WITHIN, NEAR_WITHIN = 1, 2
 
 
-def fields(seats: int, cells: int) -> list[Field]:
+def fields(max_agents: int, cells: int) -> list[Field]:
     return [
-        ("cell", np.int32, seats),
-        ("came_from", np.int32, seats),
-        ("heading", np.uint8, seats),
-        ("last_action", np.int8, seats),
-        ("in_capture", np.uint8, seats),
-        ("sighting", np.int16, seats),
-        ("wall_hits", np.int64, seats),
-        ("caught", np.float64, seats),  # The share of the hiders caught so far.
-        ("echoes", np.int16, (seats, LANES)),
+        ("cell", np.int32, max_agents),
+        ("came_from", np.int32, max_agents),
+        ("heading", np.uint8, max_agents),
+        ("last_action", np.int8, max_agents),
+        ("in_capture", np.uint8, max_agents),
+        ("sighting", np.int16, max_agents),
+        ("wall_hits", np.int64, max_agents),
+        ("caught", np.float64, max_agents),  # The share of the hiders caught so far.
+        ("echoes", np.int16, (max_agents, LANES)),
         ("board", np.uint8, cells),
     ]
 

@@ -93,7 +93,13 @@ def _script_all(streams: Array, echoes: Array, radar: Radar, role: int, actions:
 
 
 class ScriptedPolicy:
-    """The script as a model with `predict`, on the raw radar. It wanders at random, `deterministic` or not."""
+    """The scripted player as a model with `predict`. It needs the raw or flattened radar, not the encoded one.
+
+    Args:
+        role: A seeker moves towards an opponent in view, and a hider away. Both wander when they see none.
+        radar_range: The game's option of that name, in cells.
+        seed: Fixes the random choices.
+    """
 
     def __init__(self, role: Literal["seeker", "hider"], radar_range: float = 3.0, seed: int | None = None) -> None:
         roles = {"seeker": SEEKER, "hider": HIDER}
@@ -112,10 +118,17 @@ class ScriptedPolicy:
         *,
         streams: Array | None = None,
     ) -> tuple[Any, None]:
-        """The action for one observation or a batch.
+        """Choose actions, as a Stable-Baselines3 model does.
 
         Args:
-            streams: A random stream for each row, to draw from in place of `prediction_stream`.
+            observation: One radar, shaped [37, 2] or [74], or a batch of them.
+            state: Ignored, as the script has no memory.
+            episode_start: Ignored.
+            deterministic: Ignored: the script always wanders and breaks ties at random.
+            streams: A random stream for each observation, to draw from in place of `prediction_stream`.
+
+        Returns:
+            The action or actions, and None.
         """
         rays = np.asarray(observation, np.float32).reshape(-1, RAYS, 2)
         distances = self._radar.distances[::KINDS]

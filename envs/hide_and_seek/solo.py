@@ -1,9 +1,11 @@
 """`Seeker-v0` and `Hider-v0`: one agent of the game, with a fixed opponent playing all the others."""
 
+import contextlib
 import inspect
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 
 from pentathlon.envs.adapters.actions import checked_actions
 from pentathlon.envs.adapters.loops import game_episodes
@@ -14,7 +16,7 @@ from pentathlon.envs.hide_and_seek.env import HideAndSeek
 from pentathlon.envs.hide_and_seek.rules import Arena, observe_agent, role_of
 from pentathlon.envs.hide_and_seek.script import scripted_action
 from pentathlon.envs.policy import plays_deterministically, seeded
-from pentathlon.envs.problem import Controls, Problem, Rules
+from pentathlon.envs.problem import Controls, Encoder, Problem, Rules, Space
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import STREAM, below, scramble
 
@@ -66,18 +68,20 @@ def observe(game: Record, match: Match, out: Array) -> None:
 
 @kernel
 def observe_others(games: Array, arena: Arena, others: Array, out: Array) -> None:
-    for row in range(len(games)):
-        for place in range(len(others)):
-            observe_agent(games[row], arena, others[place], out[row * len(others) + place])
+    for env_index in range(len(games)):
+        for index in range(len(others)):
+            observe_agent(games[env_index], arena, others[index], out[env_index * len(others) + index])
 
 
 @kernel
 def seed_others(games: Array, n_others: int, streams: Array) -> None:
     """Give each opponent a stream for this step. It follows from the game's own, which it leaves as it is."""
-    for row in range(len(games)):
-        start = scramble(~games[row].rng)
+    for env_index in range(len(games)):
+        start = scramble(~games[env_index].rng)
         for other in range(n_others):
-            streams[row * n_others + other].rng = scramble(start + np.uint64(games[row].elapsed * n_others + other))
+            streams[env_index * n_others + other].rng = scramble(
+                start + np.uint64(games[env_index].elapsed * n_others + other)
+            )
 
 
 def _walk(problem: Any, game: Record, key: str, shift: bool) -> int | None:
@@ -95,6 +99,7 @@ class _OneRole(Problem):
     controls = Controls("An arrow moves, Shift with an arrow only turns, and Space waits.", _walk)
     info = {"caught": "own_caught", "wall_hits": "own_wall_hits"}
     render_fps = HideAndSeek.render_fps
+    encoded_options = HideAndSeek.encoded_options
 
     def __init__(self, config: SeekerConfig) -> None:
         super().__init__(config)
@@ -109,10 +114,10 @@ class _OneRole(Problem):
             *game.seat_fields(),
             *game.fields,
         ]
-        seat = game.agents.index(self.player)
-        self._others = np.delete(np.arange(len(game.agents)), seat)
+        agent_index = game.agents.index(self.player)
+        self._others = np.delete(np.arange(len(game.agents)), agent_index)
         if isinstance(config.opponent, str):
-            self.constants = Match(game.constants, seat, RANDOM if config.opponent == "random" else SCRIPTED)
+            self.constants = Match(game.constants, agent_index, RANDOM if config.opponent == "random" else SCRIPTED)
             return
         shape = getattr(config.opponent, "observation_space", self.observation_space).shape
         if shape != self.observation_space.shape:
@@ -120,14 +125,14 @@ class _OneRole(Problem):
                 f"opponent observes shape {shape}, but this game gives {self.observation_space.shape}: "
                 "set encode and flatten as they were when it was trained"
             )
-        self.constants = Match(game.constants, seat, MODEL)
+        self.constants = Match(game.constants, agent_index, MODEL)
         self.before_step = self._ask_opponent
         self._takes_streams = "streams" in inspect.signature(config.opponent.predict).parameters
 
     def _ask_opponent(self, games: Array) -> None:
         shape, rows = self.observation_space.shape or (), len(games) * len(self._others)
-        observations = np.empty((rows, *shape), np.float32)
-        observe_others(games, self.constants.arena, self._others, observations.reshape(rows, -1))
+        obs = np.empty((rows, *shape), np.float32)
+        observe_others(games, self.constants.arena, self._others, obs.reshape(rows, -1))
         streams, model = np.empty(rows, STREAM), self.config.opponent
         seed_others(games, len(self._others), streams)
         arguments = {
@@ -135,13 +140,19 @@ class _OneRole(Problem):
             "episode_start": (games["elapsed"] == 0).repeat(len(self._others)),
             "deterministic": plays_deterministically(model, self.config.opponent_deterministic),
         }
-        if self._takes_streams:
-            actions, memory = model.predict(observations, **arguments, streams=streams)
-        else:
-            with seeded([model], int(streams["rng"].sum())):
-                actions, memory = model.predict(observations, **arguments)
+        # A trainer that learned behind a rescaling wrapper would otherwise convert these raw observations.
+        with model.env_info.taking_raw_observations() if hasattr(model, "env_info") else contextlib.nullcontext():
+            if self._takes_streams:
+                actions, memory = model.predict(obs, **arguments, streams=streams)
+            else:
+                with seeded([model], int(streams["rng"].sum())):
+                    actions, memory = model.predict(obs, **arguments)
         games["actions"][:, self._others] = checked_actions(actions, (rows,), N_ACTIONS).reshape(len(games), -1)
         self.memory = memory
+
+    @classmethod
+    def encoder(cls, observation_space: Space, action_space: spaces.Discrete[Any]) -> Encoder | None:
+        return HideAndSeek.encoder(observation_space, action_space)
 
     def check_states(self, states: Array) -> None:
         self.game.check_states(states)
@@ -155,14 +166,14 @@ class _OneRole(Problem):
 
 
 class Seeker(_OneRole):
-    """Catch the hider, by radar."""
+    """`Seeker-v0`: play ``seeker_0``, and catch the hiders. `config.opponent` plays every other agent."""
 
     Config = SeekerConfig
     player = "seeker_0"
 
 
 class Hider(_OneRole):
-    """Keep away from the seeker, by radar."""
+    """`Hider-v0`: play ``hider_0``, and avoid the seekers. `config.opponent` plays every other agent."""
 
     Config = HiderConfig
     player = "hider_0"

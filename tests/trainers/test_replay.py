@@ -16,23 +16,23 @@ FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
 def filled(steps, **settings):
     """Two players' episodes. An observation is (episode, age + 1, length, terminates); a reward is its age + 1."""
     replay, generator = SequenceReplay(DRQNSettings(gamma=0.5, **settings), 2, 4, 2), np.random.default_rng(0)
-    seen, episodes = np.zeros((2, 4), np.float32), 0
+    obs, episodes = np.zeros((2, 4), np.float32), 0
     for _ in range(steps):
-        for row in np.flatnonzero(seen[:, 1] == seen[:, 2] + (seen[:, 0] > 0)):
+        for row in np.flatnonzero(obs[:, 1] == obs[:, 2] + (obs[:, 0] > 0)):
             episodes += 1
-            seen[row] = episodes, 1, generator.integers(1, 20), generator.integers(2)
-        reached = seen + np.float32([0, 1, 0, 0])
-        over, terminates = seen[:, 1] == seen[:, 2], seen[:, 3] == 1
+            obs[row] = episodes, 1, generator.integers(1, 20), generator.integers(2)
+        next_obs = obs + np.float32([0, 1, 0, 0])
+        over, terminates = obs[:, 1] == obs[:, 2], obs[:, 3] == 1
         moves = (
-            seen,
-            seen[:, 1].astype(int) % 3,
-            seen[:, 1].astype(float),
-            reached,
+            obs,
+            obs[:, 1].astype(int) % 3,
+            obs[:, 1].astype(float),
+            next_obs,
             over & terminates,
             over & ~terminates,
         )
-        replay.add((*moves, np.ones(2, bool)), seen[:, :2].copy())
-        seen = reached
+        replay.add((*moves, np.ones(2, bool)), obs[:, :2].copy())
+        obs = next_obs
     return replay
 
 

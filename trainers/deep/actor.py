@@ -1,18 +1,16 @@
 """Acting with a Q-network: from observations to its inputs, and from its values to actions."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from pentathlon.envs.hide_and_seek.encoding import ENCODED_SIZE, N_ACTIONS, RAW_SIZE, encode
-from pentathlon.envs.problem import Space
+from pentathlon.envs.problem import Encoder
 from pentathlon.kernel import Array, kernel
 from pentathlon.streams import below, derive, new_stream, uniform, weighted
 from pentathlon.trainers.common.checkpoint import CheckpointError, fill
-from pentathlon.trainers.common.spaces import as_rows, flat_size
+from pentathlon.trainers.common.spaces import Spaces, as_rows, flat_size
 from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.network import QNetwork
 from pentathlon.trainers.deep.settings import DRQNSettings
@@ -38,62 +36,73 @@ def _choose(values: Array, streams: Array, epsilon: float, hottest: float, cap: 
 
 
 class QPolicy:
-    """One role's network with its `predict`. The last column of a state is the last action, plus 1."""
+    """One role's Q-network with its `predict`. `SelfPlay.policy` and `pretrained` return one.
+
+    It takes observations in the environment's own units, even if it was trained behind a wrapper that rescales them.
+
+    Args:
+        settings: The trainer's settings.
+        role_spaces: The role's observation space and action space.
+        encoder: Turns observations into the network's inputs. With None they go in as they are, or one-hot if discrete.
+        seed: Fixes the first weights and the random choices of `predict`.
+        device: Where PyTorch keeps the network.
+    """
 
     best_when_greedy = False
-    to_raw: Callable[[Any], Any] | None = None
-    """Converts what `predict` is given to the environment's own units, if a wrapper rescales them."""
 
     def __init__(
-        self, settings: DRQNSettings, observed: Space, actions: spaces.Discrete[Any], seed: int, device: torch.device
+        self, settings: DRQNSettings, role_spaces: Spaces, encoder: Encoder | None, seed: int, device: torch.device
     ) -> None:
-        self.settings, self.device = settings, device
-        self.observation_space, self.action_space = observed, actions
-        self._radar_range = None
-        if isinstance(observed, spaces.Discrete):
-            self.size = int(observed.n)
-        elif settings.encode_radar and (flat_size(observed), actions.n) == (RAW_SIZE, N_ACTIONS):
-            self.size, self._radar_range = ENCODED_SIZE, float(observed.high.flat[0])
-        else:
-            self.size = flat_size(observed)
+        self.settings, self.device, self._encoder = settings, device, encoder
+        self.observation_space, self.action_space = observed, actions = role_spaces
+        raw_size = int(observed.n) if isinstance(observed, spaces.Discrete) else flat_size(observed)
+        self.size = raw_size if encoder is None else encoder.size
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive(seed, "agent", 0))
             self.network = QNetwork(settings, self.size, int(actions.n)).to(device)
         self.prediction_stream = new_stream(derive(seed, "prediction"))
 
     def new_states(self, players: int) -> Array:
+        """The first recurrent state of each of `players`. A state's last column is the last action plus 1."""
         return np.zeros((players, self.network.state_size + 1), np.float32)
 
     def restore_states(self, states: Array, saved: Array) -> None:
-        """Copy recurrent states from a checkpoint into `states`."""
+        """Check the `saved` recurrent states of a checkpoint, and copy them into `states`."""
         fill({"states": states}, {"states": saved})
         if not (np.isfinite(states).all() and np.isin(states[:, -1], range(self.action_space.n + 1)).all()):
             raise CheckpointError("the checkpoint is damaged: a recurrent state or its last action is out of range")
 
-    def inputs(self, observations: Array, states: Array) -> Array:
+    def inputs(self, obs: Array, states: Array) -> Array:
+        """The network's inputs, shaped [player, size], from flat `obs` and the last actions in `states`."""
+        if self._encoder is not None:
+            return self._encoder.encode(obs, states[:, -1].astype(np.int64) - 1)
         if isinstance(self.observation_space, spaces.Discrete):
-            return np.asarray(observations - self.observation_space.start == np.arange(self.size), np.float32)
-        if self._radar_range is not None:
-            return encode(observations, states[:, -1].astype(np.int64) - 1, self._radar_range)
-        return observations.astype(np.float32)
+            return np.asarray(obs - self.observation_space.start == np.arange(self.size), np.float32)
+        return obs.astype(np.float32)
 
     def act(self, inputs: Array, states: Array, streams: Array, epsilon: float | None) -> tuple[Array, Array]:
-        """The actions, counted from 0, and the next states.
+        """Choose an action for each player.
 
         Args:
+            inputs: The network's inputs, a row for each player.
+            states: The recurrent states, a row for each player.
             streams: One random stream for all the rows, or one for each.
-            epsilon: The chance of a random action. None leaves nothing to chance, not even the softmax.
+            epsilon: The chance of a random action. With None the choice is greedy, whatever the temperature.
+
+        Returns:
+            The actions, counted from 0, and the next recurrent states.
         """
         with torch.inference_mode():
             values, memory = self.network.step(self.tensor(inputs), self.tensor(states[:, :-1]))
-        actions, after = np.empty(len(inputs), np.int64), np.empty_like(states)
+        actions, next_states = np.empty(len(inputs), np.int64), np.empty_like(states)
         chance = (0.0, 0.0) if epsilon is None else (epsilon, self.settings.temperature)
         cap = math.inf if self.settings.temperature_cap is None else self.settings.temperature_cap
         _choose(values.cpu().numpy(), streams, *chance, cap, actions)
-        after[:, :-1], after[:, -1] = memory.cpu().numpy(), actions + 1
-        return actions, after
+        next_states[:, :-1], next_states[:, -1] = memory.cpu().numpy(), actions + 1
+        return actions, next_states
 
     def tensor(self, array: Array) -> torch.Tensor:
+        """`array` as a tensor on the network's device."""
         return torch.from_numpy(array).to(self.device)
 
     def predict(
@@ -105,15 +114,19 @@ class QPolicy:
         *,
         streams: Array | None = None,
     ) -> tuple[Any, Array]:
-        """The action for one observation or a batch, and the state to pass with the next.
+        """Choose actions, as a Stable-Baselines3 model does.
 
         Args:
-            episode_start: True where an episode begins.
-            streams: A random stream for each row, to draw from in place of `prediction_stream`.
+            observation: One observation, or a batch of them.
+            state: The recurrent state that the last call returned. None starts new episodes.
+            episode_start: For each observation, whether it is the first of an episode.
+            deterministic: Take the action of highest value, without `temperature` or `epsilon_predict`.
+            streams: A random stream for each observation, to draw from in place of `prediction_stream`.
+
+        Returns:
+            The action or actions, and the recurrent state to pass next time, with a row for each observation.
         """
-        rows, batched = as_rows(
-            observation if self.to_raw is None else self.to_raw(observation), self.observation_space
-        )
+        rows, batched = as_rows(observation, self.observation_space)
         states = self.new_states(len(rows))
         if state is not None:
             if np.shape(state) != states.shape:

@@ -13,18 +13,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pentathlon.envs.adapters.vector import ProblemVectorEnv, make_batch
-from pentathlon.envs.hide_and_seek.encoding import is_encoded
 from pentathlon.envs.sb3 import BatchVecEnv
 from pentathlon.extras import needs_extra
 from pentathlon.kernel import Array
 from pentathlon.options import LogRange, Options, option
+from pentathlon.registry import problem_of
 from pentathlon.streams import derive
-from pentathlon.trainers.common.base import Trainer
 from pentathlon.trainers.common.checkpoint import Arrays, under
 from pentathlon.trainers.common.env_info import EnvInfo
 from pentathlon.trainers.common.rollout import Rollout
 from pentathlon.trainers.common.saved_model import SavedModel
 from pentathlon.trainers.common.spaces import as_rows
+from pentathlon.trainers.deep.base import NeuralTrainer, is_encoded
 from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.learner import adam_moments, load_adam_moments, load_weights, scale_outputs, weights
 from pentathlon.trainers.deep.memory import explaining_memory_errors
@@ -40,22 +40,39 @@ with needs_extra("deep"):
 
 @dataclass(frozen=True)
 class PPOSettings(Options):
-    n_envs: int = option(64, "Copies of the environment to play at once", 2, 65_536)
-    encode_radar: bool = option(False, "Make a hide-and-seek environment with its `encode` option")
-    n_steps: int = option(64, "Steps of each copy in a rollout", 1, 65_536, search=[8, 16, 32, 64])
-    batch_size: int = option(512, "Steps in an update", 2, search=[256, 512, 1024])
-    n_epochs: int = option(4, "Passes over each rollout", 1, 1000, search=[1, 2, 4])
-    learning_rate: float = option(1e-3, "Adam's step size", 0, 1000, search=LogRange(0.0003, 0.006))
-    learning_rate_half_life: int | None = option(
-        None, "Steps t at which rate / (1 + steps / t) is half", 1, search=[None, 100_000, 300_000, 1_000_000]
+    """Settings of `PPO` and `RecurrentPPO`. Those that Stable-Baselines3 also has keep its names."""
+
+    n_envs: int = option(64, "Environments to step at once. One that is already made must have this many", 2, 65_536)
+    encode_radar: bool = option(
+        False, "Make the environment with its problem's encoder on, such as `encode=True` in hide and seek"
     )
-    gamma: float = option(0.99, "Discount", 0, 1, search=[0.93, 0.95, 0.97, 0.99])
-    gae_lambda: float = option(0.95, "Trades the advantages' bias for variance", 0, 1, search=[0.8, 0.9, 0.95])
+    n_steps: int = option(64, "Steps of each environment in a rollout", 1, 65_536, search=[8, 16, 32, 64])
+    batch_size: int = option(512, "Steps in each minibatch", 2, search=[256, 512, 1024])
+    n_epochs: int = option(4, "Passes over each rollout", 1, 1000, search=[1, 2, 4])
+    learning_rate: float = option(1e-3, "Adam's learning rate at the start", 0, 1000, search=LogRange(0.0003, 0.006))
+    learning_rate_half_life: int | None = option(
+        None,
+        "Steps after which the learning rate has fallen to half. None keeps it constant",
+        1,
+        search=[None, 100_000, 300_000, 1_000_000],
+    )
+    gamma: float = option(0.99, "Discount factor", 0, 1, search=[0.93, 0.95, 0.97, 0.99])
+    gae_lambda: float = option(
+        0.95,
+        "Lambda of generalised advantage estimation. Higher has less bias and more variance",
+        0,
+        1,
+        search=[0.8, 0.9, 0.95],
+    )
     ent_coef: float = option(0.01, "Weight of the entropy bonus", 0, 10**6, search=LogRange(0.001, 0.03))
-    reward_scale: float | None = option(None, "Multiplies every reward; None scales returns to about 2", 0, 1e12)
-    width: int = option(64, "Of each dense layer, and of the LSTM", 1, 8192)
-    layers: int = option(2, "Dense layers of the policy, and of the critic", 1, 16, search=[1, 2])
-    torch_threads: int = option(1, "PyTorch's threads; more help only large networks, on idle cores", 1, 1024)
+    reward_scale: float | None = option(
+        None, "Factor for every reward. None scales the largest recent return to 2", 0, 1e12
+    )
+    width: int = option(64, "Width of each dense layer, and of RecurrentPPO's LSTM", 1, 8192)
+    layers: int = option(2, "Dense layers in each of the policy and the critic", 1, 16, search=[1, 2])
+    torch_threads: int = option(
+        1, "Threads that PyTorch may use. More help only large networks, on idle cores", 1, 1024
+    )
 
 
 class _Reporting(VecEnvWrapper):
@@ -70,34 +87,41 @@ class _Reporting(VecEnvWrapper):
         return self._rollout.env.observe_all()  # type: ignore[no-any-return]
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, dones, infos = self.venv.step_wait()
+        obs, rewards, dones, infos = self.venv.step_wait()
         returns = self._rollout.returns[:, 0]
         returns += rewards
         for row in np.flatnonzero(dones):
             info = {key: infos[row][key] for key in self._rollout.env.problem.info}
             self._rollout.episodes.add(infos[row]["episode"]["l"], returns[row], info)
         returns[dones] = 0
-        return observations, self._scale(rewards, dones), dones, infos
+        return obs, self._scale(rewards, dones), dones, infos
 
 
-class PPO(Trainer[PPOSettings]):
-    """Stable-Baselines3's PPO, on any of the suite's single-agent ids."""
+class PPO(NeuralTrainer[PPOSettings]):
+    """Stable-Baselines3's PPO, with the interface and the checkpoints of our trainers.
+
+    Schulman et al. (2017), "Proximal Policy Optimization Algorithms". The attribute `sb3` is the underlying model.
+
+    Args:
+        env: One of the suite's single-agent ids, or a batch from `make_batch` with ``autoreset_mode="Disabled"``.
+        **arguments: The other arguments of `Trainer`, and any field of `PPOSettings`.
+    """
 
     Settings = PPOSettings
-    best_when_greedy = False
+    _env_options = {"autoreset_mode": "Disabled"}
     algorithm: ClassVar[Any] = stable_baselines3.PPO
     policy_name = "MlpPolicy"
 
     def __init__(self, env: Any, **arguments: Any) -> None:
         super().__init__(env, **arguments)
-        if self.settings.encode_radar and not is_encoded(self.observation_space):
-            if arguments.get("encode_radar") and not isinstance(env, EnvInfo):  # A EnvInfo comes from a checkpoint.
-                raise ValueError("encode_radar=True needs a hide-and-seek environment made with encode=True")
+        if self.settings.encode_radar and not is_encoded(self.env_info):
+            if arguments.get("encode_radar") and not isinstance(env, EnvInfo):  # An EnvInfo comes from a checkpoint.
+                raise ValueError("encode_radar=True needs a problem that has an encoder, and options that turn it on")
             self.settings = dataclasses.replace(self.settings, encode_radar=False)
 
     def make_env(self, env_id: str, options: dict[str, Any]) -> Any:
-        encoding = {"encode": True} if self.settings.encode_radar else {}
-        return make_batch(env_id, self.settings.n_envs, **{"autoreset_mode": "Disabled", **encoding, **options})
+        encoding = getattr(problem_of(env_id), "encoded_options", {}) if self.settings.encode_radar else {}
+        return make_batch(env_id, self.settings.n_envs, **{**self._env_options, **encoding, **options})
 
     def _architecture(self) -> dict[str, Any]:
         return {"net_arch": [self.settings.width] * self.settings.layers}
@@ -170,7 +194,14 @@ class PPO(Trainer[PPOSettings]):
 
 
 class RecurrentPPO(PPO):
-    """sb3-contrib's RecurrentPPO, on any of the suite's single-agent ids."""
+    """sb3-contrib's RecurrentPPO, which is PPO with an LSTM, with the interface and the checkpoints of our trainers.
+
+    Schulman et al. (2017), "Proximal Policy Optimization Algorithms".
+
+    Args:
+        env: One of the suite's single-agent ids, or a batch from `make_batch` with ``autoreset_mode="Disabled"``.
+        **arguments: The other arguments of `Trainer`, and any field of `PPOSettings`.
+    """
 
     algorithm = sb3_contrib.RecurrentPPO
     policy_name = "MlpLstmPolicy"

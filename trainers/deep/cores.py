@@ -15,11 +15,11 @@ with needs_extra("deep"):
 
 @contextlib.contextmanager
 def using_threads(count: int) -> Iterator[None]:
-    if (before := torch.get_num_threads()) == count:
+    if (previous := torch.get_num_threads()) == count:
         yield
         return
     torch.set_num_threads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(previous)

@@ -28,19 +28,19 @@ def load_weights(network: torch.nn.Module, saved: Arrays) -> None:
 
 def adam_moments(optimizer: torch.optim.Optimizer) -> Arrays:
     states = optimizer.state_dict()["state"]
-    return {f"adam/{number}/{name}": value.cpu().numpy() for number in states for name, value in states[number].items()}
+    return {f"adam/{index}/{name}": value.cpu().numpy() for index in states for name, value in states[index].items()}
 
 
 def load_adam_moments(optimizer: torch.optim.Optimizer, saved: Arrays) -> None:
     adam = optimizer.state_dict()
-    for number, parameter in enumerate(optimizer.param_groups[0]["params"]):
-        if moments := under(f"adam/{number}", saved):
+    for index, parameter in enumerate(optimizer.param_groups[0]["params"]):
+        if moments := under(f"adam/{index}", saved):
             shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
             arrays = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
             fill(arrays, moments)
             if not (arrays["step"] >= 0 and (arrays["exp_avg_sq"] >= 0).all()):
                 raise CheckpointError("the checkpoint is damaged: its optimiser's state is out of range")
-            adam["state"][number] = {name: torch.from_numpy(array) for name, array in arrays.items()}
+            adam["state"][index] = {name: torch.from_numpy(array) for name, array in arrays.items()}
     optimizer.load_state_dict(adam)
 
 
@@ -52,6 +52,8 @@ def scale_outputs(layer: torch.nn.Linear, factor: float) -> None:
 
 
 class Learner:
+    """Acts for `players` agents of one role with `policy`, stores their transitions, and learns from them."""
+
     def __init__(self, policy: QPolicy, players: int, seed: int) -> None:
         self.policy, self.settings = policy, policy.settings
         """The policy that `predict` uses. With `averaging`, its weights trail the online network's."""
@@ -68,23 +70,23 @@ class Learner:
         self.reward_scaler = RewardScaler(self.settings.reward_scale, self.settings.gamma, players)
         self.loss = 0.0
 
-    def act(self, observations: Array, epsilon: float) -> Array:
-        self._inputs = self.policy.inputs(observations, self.states)
+    def act(self, obs: Array, epsilon: float) -> Array:
+        self._inputs = self.policy.inputs(obs, self.states)
         self._acted_from = self.states
         actions, self.states = self.actor.act(self._inputs, self.states, self.stream, epsilon)
         return actions
 
-    def remember(self, moves: Transitions, learns: Array | bool = True) -> None:
+    def remember(self, transitions: Transitions, learns: Array | bool = True) -> None:
         """Take in the outcome of the latest `act`, with one row a player."""
-        over = moves.terminated | moves.truncated
-        reached = self.policy.inputs(moves.next_obs, self.states) if over.any() else self._inputs
-        valid = moves.valid & learns
-        if (factor := self.reward_scaler.observe(moves.rewards, valid, over)) != 1:
+        over = transitions.terminated | transitions.truncated
+        next_inputs = self.policy.inputs(transitions.next_obs, self.states) if over.any() else self._inputs
+        valid = transitions.valid & learns
+        if (factor := self.reward_scaler.observe(transitions.rewards, valid, over)) != 1:
             self._rescale(factor)
-        rewards = moves.rewards * self.reward_scaler.scale
-        stored = moves._replace(obs=self._inputs, rewards=rewards, next_obs=reached, valid=valid)
+        rewards = transitions.rewards * self.reward_scaler.scale
+        stored = transitions._replace(obs=self._inputs, rewards=rewards, next_obs=next_inputs, valid=valid)
         self.replay.add(stored, self._acted_from)
-        self.states[over | ~moves.valid] = 0
+        self.states[over | ~transitions.valid] = 0
 
     def _rescale(self, factor: float) -> None:
         self.replay.scale_rewards(factor)
@@ -97,24 +99,24 @@ class Learner:
         self.replay.abandon_episodes()
         self.reward_scaler.abandon_episodes()
 
-    def tick(self, before: int, after: int) -> None:
-        """Do the updates and target copies that fall due as the clock goes from `before` to `after`."""
+    def tick(self, ticks: int, next_ticks: int) -> None:
+        """Do the updates and target copies that fall due as the clock goes from `ticks` to `next_ticks`."""
         settings = self.settings
-        rounds = after // settings.train_every - before // settings.train_every
-        if rounds and after >= settings.learning_starts and self.replay.ready:
-            slowing = 1 + after / (settings.learning_rate_half_life or np.inf)
+        rounds = next_ticks // settings.train_every - ticks // settings.train_every
+        if rounds and next_ticks >= settings.learning_starts and self.replay.ready:
+            slowing = 1 + next_ticks / (settings.learning_rate_half_life or np.inf)
             self.optimizer.param_groups[0]["lr"] = settings.learning_rate / slowing
             for _ in range(rounds * settings.updates):
                 self._update()
-        if after // settings.target_every > before // settings.target_every:
+        if next_ticks // settings.target_every > ticks // settings.target_every:
             self.target.load_state_dict(self.online.state_dict())
 
     def _update(self) -> None:
         settings, tensor = self.settings, self.policy.tensor
         batch = self.replay.sample(self.stream[0])
-        values, later = self._along_sequences(batch) if settings.carries_state else self._at_both_ends(batch)
+        values, next_values = self._along_sequences(batch) if settings.carries_state else self._at_both_ends(batch)
         chosen = values.gather(2, tensor(batch.actions)[..., None])[..., 0]
-        errors = chosen.detach() - torch.addcmul(tensor(batch.returns), tensor(batch.discounts), later)
+        errors = chosen.detach() - torch.addcmul(tensor(batch.returns), tensor(batch.discounts), next_values)
         shares = tensor((batch.mask * (batch.weights / batch.mask.sum())).astype(np.float32))
         if not math.isfinite(loss := float((errors.abs() * shares).sum())):  # Before it can spoil the weights.
             raise ValueError(
@@ -141,19 +143,19 @@ class Learner:
         tensor = self.policy.tensor
         inputs = tensor(self.replay.observations(batch.items, np.zeros_like(batch.items), self.replay.span))
         values = self.online(inputs, tensor(batch.states))
-        later = self._best(self.target(inputs, tensor(batch.states)), values if self.settings.double_q else None)
-        return values, later.gather(0, tensor(batch.bootstrap_at))
+        next_values = self._best(self.target(inputs, tensor(batch.states)), values if self.settings.double_q else None)
+        return values, next_values.gather(0, tensor(batch.bootstrap_at))
 
     def _at_both_ends(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
-        """The same without a carried state, from the windows that end at the move and n steps after it."""
-        length = max(self.settings.window, 1)
+        """The online and bootstrap values without a carried state, from windows that end n steps apart."""
+        length = max(self.settings.used_window, 1)
         now, then = (
             self.policy.tensor(self.replay.observations(batch.items, end + 1 - length, length))
             for end in (np.zeros_like(batch.items), batch.bootstrap_at[0])
         )
         with torch.no_grad():
-            later = self._best(self.target(then), self.online(then) if self.settings.double_q else None)
-        return self.online(now), later
+            next_values = self._best(self.target(then), self.online(then) if self.settings.double_q else None)
+        return self.online(now), next_values
 
     @staticmethod
     def _best(values: torch.Tensor, chooser: torch.Tensor | None) -> torch.Tensor:

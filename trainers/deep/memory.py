@@ -18,5 +18,6 @@ def explaining_memory_errors(settings: Options) -> Iterator[None]:
     except (RuntimeError, MemoryError) as error:
         if isinstance(error, RuntimeError) and not _NO_MEMORY.search(str(error)):
             raise
-        sizes = [f"{name}={value:,}" for name in _SIZES + _WIDTHS if (value := getattr(settings, name, 0))]
+        used = [name for name in _SIZES + _WIDTHS if getattr(settings, name, 0) and name not in settings.unused()]
+        sizes = [f"{name}={getattr(settings, name):,}" for name in used]
         raise MemoryError(f"not enough memory for the network or a batch: lower some of {', '.join(sizes)}") from error

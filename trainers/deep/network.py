@@ -10,11 +10,11 @@ with needs_extra("deep"):
 
 
 class QNetwork(nn.Module):
-    """Inputs are [step, player, place]. A state has one flat row a player, all zeros as an episode starts."""
+    """Inputs are [step, player, feature]. A state has one flat row a player, all zeros as an episode starts."""
 
     def __init__(self, settings: DRQNSettings, size: int, n_actions: int) -> None:
         super().__init__()
-        self.skip, self.window = settings.skip, settings.window
+        self.skip, self.window = settings.skip, settings.used_window
         width = settings.encoder or size
         self.encoder = nn.Linear(size, width) if settings.encoder else None
         self.lstm = nn.LSTM(width, settings.lstm) if settings.policy == "MlpLstmPolicy" else None
@@ -41,12 +41,14 @@ class QNetwork(nn.Module):
         return self._evaluate(features, memory)
 
     def step(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """The values for one [player, place] input, and the next state."""
+        """The values for one [player, feature] input, and the next state."""
         if self.lstm is None:
             return self._evaluate(self._encode(inputs), None), state
         if self.window:
-            seen = torch.cat([state, inputs], dim=1)
-            return self.forward(seen.view(len(seen), self.window, -1).transpose(0, 1))[0], seen[:, inputs.shape[1] :]
+            recent = torch.cat([state, inputs], dim=1)
+            return self.forward(recent.view(len(recent), self.window, -1).transpose(0, 1))[0], recent[
+                :, inputs.shape[1] :
+            ]
         features = self._encode(inputs)
         halves = torch.lstm_cell(features, state.chunk(2, dim=1), *self.lstm.all_weights[0])
         return self._evaluate(features, halves[0]), torch.cat(halves, dim=1)

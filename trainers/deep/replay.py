@@ -1,6 +1,6 @@
 """Sequence replay that stores each observation once.
 
-Each player writes to a ring of its own. A slot holds an observation and the move made from it; an episode's
+Each player writes to a ring of its own. A slot holds an observation and the action taken there; an episode's
 last observation takes one more slot, with a marker for an action. A sequence starts at every `stride`-th
 step of an episode and stops at its end, so each transition is learned from in exactly one sequence.
 """
@@ -63,14 +63,14 @@ class Batch(NamedTuple):
 
 
 @kernel
-def _write(rings: Rings, layout: Layout, player: int, observation: Array, action: int, reward: float) -> int:
+def _write(rings: Rings, layout: Layout, player: int, obs: Array, action: int, reward: float) -> int:
     slots, slot = rings.actions.shape[1], rings.cursors[player]
     retiring = player * slots + (slot + layout.guard) % slots
     if priority(rings.tree, retiring) > 0:
         set_priority(rings.tree, retiring, 0.0)
     stored = rings.observations[player, slot]
-    for place in range(len(stored)):
-        stored[place] = observation[place]
+    for index in range(len(stored)):
+        stored[index] = obs[index]
     rings.actions[player, slot], rings.rewards[player, slot] = action, reward
     rings.ages[player, slot] = rings.next_ages[player]
     rings.cursors[player] = (slot + 1) % slots
@@ -89,20 +89,20 @@ def _admit(rings: Rings, layout: Layout, player: int, slot: int, back: int) -> N
 
 
 @kernel
-def _add(rings: Rings, layout: Layout, moves: tuple[Array, ...], states: Array) -> None:
-    before, actions, rewards, reached, terminated, truncated, valid = moves
+def _add(rings: Rings, layout: Layout, transitions: tuple[Array, ...], states: Array) -> None:
+    obs, actions, rewards, next_obs, terminated, truncated, valid = transitions
     span = layout.burn_in + layout.stride + layout.n_steps
     for player in range(len(valid)):
         if not valid[player]:
             continue
-        slot = _write(rings, layout, player, before[player], actions[player], rewards[player])
+        slot = _write(rings, layout, player, obs[player], actions[player], rewards[player])
         age = rings.ages[player, slot]
         if age > 0 and age % layout.stride == 0:
-            for place in range(rings.states.shape[2]):
-                rings.states[player, slot // layout.stride, place] = states[player, place]
+            for index in range(rings.states.shape[2]):
+                rings.states[player, slot // layout.stride, index] = states[player, index]
         _admit(rings, layout, player, slot, span - 1)
         if terminated[player] or truncated[player]:
-            slot = _write(rings, layout, player, reached[player], TERMINAL if terminated[player] else CUT_SHORT, 0)
+            slot = _write(rings, layout, player, next_obs[player], TERMINAL if terminated[player] else CUT_SHORT, 0)
             for back in range(1, span):
                 _admit(rings, layout, player, slot, back)
             rings.next_ages[player] = 0
@@ -117,8 +117,8 @@ def _sample(rings: Rings, layout: Layout, stream: Record, batch: Batch) -> None:
         player, start = divmod(item, slots)
         opens_episode = rings.ages[player, start] == 0
         if not opens_episode:
-            for place in range(rings.states.shape[2]):
-                batch.states[column, place] = rings.states[player, start // layout.stride, place]
+            for index in range(rings.states.shape[2]):
+                batch.states[column, index] = rings.states[player, start // layout.stride, index]
         for step in range(layout.burn_in + layout.stride):
             if rings.actions[player, (start + step) % slots] < 0:
                 break
@@ -142,8 +142,8 @@ def _gather(rings: Rings, items: Array, offsets: Array, out: Array) -> None:
             shift = offsets[column] + step
             if rings.ages[player, start] + shift >= 0:
                 stored, row = rings.observations[player, (start + shift) % slots], out[step, column]
-                for place in range(len(row)):
-                    row[place] = stored[place]
+                for index in range(len(row)):
+                    row[index] = stored[index]
                 if rings.actions[player, (start + shift) % slots] < 0:
                     break
 
@@ -206,12 +206,12 @@ class SequenceReplay:
     def __init__(self, settings: DRQNSettings, players: int, size: int, state_size: int) -> None:
         self.settings, self._state_size = settings, state_size if settings.carries_state else 0
         stride, burn_in = (settings.sequence_length, settings.burn_in) if settings.carries_state else (1, 0)
-        self.layout = Layout(stride, burn_in, settings.n_steps, settings.gamma, max(stride, settings.window))
+        self.layout = Layout(stride, burn_in, settings.n_steps, settings.gamma, max(stride, settings.used_window))
         self.span = burn_in + stride + settings.n_steps
         blocks = -(-settings.buffer_size // (players * stride))
         shape = (players, blocks * stride)
         if shape[1] < (least := 2 * (self.span + self.layout.guard)):
-            raise ValueError(f"buffer_size must be at least {least * players:,} for these sequences and copies")
+            raise ValueError(f"buffer_size must be at least {least * players:,} for these sequences and n_envs")
         if shape[0] * shape[1] * size * 4 > MAX_BYTES:
             raise ValueError(f"buffer_size={settings.buffer_size:,} would take more than {MAX_BYTES:,} bytes")
         self.rings = Rings(
@@ -258,9 +258,9 @@ class SequenceReplay:
     def ready(self) -> bool:
         return bool(self.rings.tree[1] > 0)
 
-    def add(self, moves: tuple[Array, ...], states: Array) -> None:
+    def add(self, transitions: tuple[Array, ...], states: Array) -> None:
         """Store a `Transitions` with one row a player, and the states that the players acted from."""
-        _add(self.rings, self.layout, tuple(moves), states)
+        _add(self.rings, self.layout, tuple(transitions), states)
 
     def abandon_episodes(self) -> None:
         self.rings.next_ages[:] = 0
@@ -278,7 +278,7 @@ class SequenceReplay:
         return batch
 
     def observations(self, items: Array, offsets: Array, steps: int) -> Array:
-        """[step, sequence, place], from `offsets` after each start. Steps outside the episode are zeros."""
+        """[step, sequence, feature], from `offsets` after each start. Steps outside the episode are zeros."""
         out = np.zeros((steps, len(items), self.rings.observations.shape[2]), np.float32)
         _gather(self.rings, items, offsets, out)
         return out

@@ -54,12 +54,12 @@ class RewardScaler:
             valid: Whose rewards count.
             over: Whose episodes the step ended.
         """
-        before = self.scale
+        old_scale = self.scale
         if self._fixed is not None:
             self._state["scale"] = self._fixed
         elif largest := _observe(self._state, self._returns, self._gamma, rewards, valid, over):
             self._state["scale"] = LARGEST_SCALED_RETURN / largest
-        return self.scale / before if before else 1.0
+        return self.scale / old_scale if old_scale else 1.0
 
     def abandon_episodes(self) -> None:
         self._returns[:] = 0

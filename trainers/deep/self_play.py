@@ -19,47 +19,57 @@ from pentathlon.trainers.deep.learner import Learner, load_weights, weights
 from pentathlon.trainers.deep.settings import SelfPlaySettings
 
 
-class PastSelves:
-    """A uniform sample of a role's snapshots. One of them at a time stands in for some of the `rows`."""
+class OpponentPool:
+    """A uniform sample of at most `capacity` snapshots of a role. One at a time plays some of the learner's `rows`."""
 
-    def __init__(self, learner: Learner, rows: slice, most: int) -> None:
-        self.learner, self.rows, self.most = learner, rows, most
+    def __init__(self, learner: Learner, rows: slice, capacity: int) -> None:
+        self.learner, self.rows, self.capacity = learner, rows, capacity
         self.policy = copy.deepcopy(learner.policy)
         self.states = learner.states[rows].copy()
         self.learns = np.ones(len(learner.states), np.bool_)
-        """False in the rows that it plays."""
-        self.pool: list[Arrays] = []
+        """False in the rows that a snapshot plays."""
+        self.snapshots: list[Arrays] = []
 
-    def stand_in(self, observations: Array, epsilon: float, actions: Array) -> None:
-        inputs = self.policy.inputs(observations[self.rows], self.states)
+    def stand_in(self, obs: Array, epsilon: float, actions: Array) -> None:
+        inputs = self.policy.inputs(obs[self.rows], self.states)
         own, self.states = self.policy.act(inputs, self.states, self.learner.stream, epsilon)
         np.copyto(actions[self.rows], own, where=~self.learns[self.rows])
 
     def renew(self, taken: int) -> None:
         """Offer the pool its `taken`-th snapshot, and draw the one to play next."""
         stream = self.learner.stream[0]
-        place = len(self.pool) if len(self.pool) < self.most else below(stream, max(taken, self.most))
-        if place < self.most:
-            self.pool[place : place + 1] = [copy.deepcopy(weights(self.learner.online))]
-        load_weights(self.policy.network, self.pool[below(stream, len(self.pool))])
+        index = len(self.snapshots) if len(self.snapshots) < self.capacity else below(stream, max(taken, self.capacity))
+        if index < self.capacity:
+            self.snapshots[index : index + 1] = [copy.deepcopy(weights(self.learner.online))]
+        load_weights(self.policy.network, self.snapshots[below(stream, len(self.snapshots))])
 
     def arrays(self) -> Arrays:
         arrays = nest("playing", weights(self.policy.network)) | {"states": self.states, "learns": self.learns}
-        for place, snapshot in enumerate(self.pool):
-            arrays |= nest(f"pool/{place}", snapshot)
+        for index, snapshot in enumerate(self.snapshots):
+            arrays |= nest(f"pool/{index}", snapshot)
         return arrays
 
     def restore(self, saved: Arrays) -> None:
-        self.pool = [snapshot for place in range(self.most) if (snapshot := under(f"pool/{place}", saved))]
-        for snapshot in (*self.pool, under("playing", saved) or weights(self.learner.online)):
+        self.snapshots = [snapshot for index in range(self.capacity) if (snapshot := under(f"pool/{index}", saved))]
+        for snapshot in (*self.snapshots, under("playing", saved) or weights(self.learner.online)):
             load_weights(self.policy.network, snapshot)  # The last one stays. A misshapen one is refused now.
-        if "states" in saved and len(saved["states"]) == len(self.states):
+        if "states" in saved and (len(saved["states"]), len(saved["learns"])) == (len(self.states), len(self.learns)):
             self.policy.restore_states(self.states, saved["states"])
             fill({"learns": self.learns}, saved)
 
 
 class SelfPlay(RoleTrainer[SelfPlaySettings], GamePolicy):
-    """Trains a PettingZoo parallel game. Agents whose names differ only in a last number share a role."""
+    """Trains every role of a game at once, each with its own `DRQN` learner.
+
+    Agents whose names differ only in a last number, such as ``seeker_0`` and ``seeker_1``, share a role and a network.
+    The roles learn independently, as in Tampuu et al. (2017), "Multiagent Cooperation and Competition with Deep
+    Reinforcement Learning".
+
+    Args:
+        env: A game's id, a PettingZoo parallel environment, or a batch from `make_batch`.
+        device: Where PyTorch keeps the networks.
+        **arguments: The other arguments of `Trainer`, and any field of `SelfPlaySettings`.
+    """
 
     Settings = SelfPlaySettings
     plays_games = True
@@ -70,53 +80,60 @@ class SelfPlay(RoleTrainer[SelfPlaySettings], GamePolicy):
         for role in settings.frozen:
             if role not in roles:
                 raise unknown("role to freeze", role, roles)
-        # Each role's past gets a block of the copies. With too few for that, it gets a share of the episodes.
+        # Each role's pool plays a block of the environments or, if they are too few, a share of the episodes.
         self._block = int(self.env_info.num_envs * settings.past_share / len(roles))
-        self._past: dict[str, PastSelves] = {}
-        for number, (role, seats) in enumerate(roles.items()):
+        self._pools: dict[str, OpponentPool] = {}
+        for index, (role, agent_indices) in enumerate(roles.items()):
             if settings.past_share and role not in settings.frozen:
-                players = self._block * len(seats)
-                rows = slice(number * players, (number + 1) * players) if self._block else slice(None)
-                self._past[role] = past = PastSelves(self.learners[role], rows, settings.snapshots)
-                past.learns[rows] = not self._block
+                players = self._block * len(agent_indices)
+                rows = slice(index * players, (index + 1) * players) if self._block else slice(None)
+                self._pools[role] = pool = OpponentPool(self.learners[role], rows, settings.snapshots)
+                pool.learns[rows] = not self._block
 
     def _after_episodes(self, ended: Array) -> None:
-        if self._block or not self._past:
+        if self._block or not self._pools:
             return
         stream, share = next(iter(self.learners.values())).stream[0], self.settings.past_share / len(self.learners)
-        for one in np.flatnonzero(ended):
+        for env_index in np.flatnonzero(ended):
             replaced = int(min(uniform(stream) / share, len(self.learners)))
-            for number, role in enumerate(self.learners):
-                if role in self._past:
-                    self._past[role].learns.reshape(len(ended), -1)[one] = number != replaced
+            for index, role in enumerate(self.learners):
+                if role in self._pools:
+                    self._pools[role].learns.reshape(len(ended), -1)[env_index] = index != replaced
 
-    def _act(self, role: str, observations: Array, epsilon: float) -> Array:
+    def _act(self, role: str, obs: Array, epsilon: float) -> Array:
         frozen = role in self.settings.frozen
-        actions = super()._act(role, observations, self.settings.epsilon_predict if frozen else epsilon)
-        if past := self._past.get(role):
-            past.stand_in(observations, self.settings.epsilon_predict, actions)
+        actions = super()._act(role, obs, self.settings.epsilon_predict if frozen else epsilon)
+        if pool := self._pools.get(role):
+            pool.stand_in(obs, self.settings.epsilon_predict, actions)
         return actions
 
-    def _absorb(self, role: str, moves: Transitions, before: int, after: int) -> None:
-        learner, past, every = self.learners[role], self._past.get(role), self.settings.snapshot_every
+    def _absorb(self, role: str, transitions: Transitions, ticks: int, next_ticks: int) -> None:
+        learner, pool, every = self.learners[role], self._pools.get(role), self.settings.snapshot_every
         if role in self.settings.frozen:
-            learner.remember(moves, learns=False)
+            learner.remember(transitions, learns=False)
             learner.replay.abandon_episodes()
             return
-        learner.remember(moves, learns=True if past is None else past.learns)
-        learner.tick(before, after)
-        if past is not None:
-            past.states[(moves.terminated | moves.truncated | ~moves.valid)[past.rows]] = 0
-            if after // every > before // every:
-                past.renew(after // every)
+        learner.remember(transitions, learns=True if pool is None else pool.learns)
+        learner.tick(ticks, next_ticks)
+        if pool is not None:
+            pool.states[(transitions.terminated | transitions.truncated | ~transitions.valid)[pool.rows]] = 0
+            if next_ticks // every > ticks // every:
+                pool.renew(next_ticks // every)
 
     def abandon_episodes(self) -> None:
         super().abandon_episodes()
-        for past in self._past.values():
-            past.states[:] = 0
+        for pool in self._pools.values():
+            pool.states[:] = 0
 
     def policy(self, agent: str) -> QPolicy:
-        """The model that plays an agent or a role, with a `predict` for single observations and batches."""
+        """The policy of one role, to use alone or as an opponent.
+
+        Args:
+            agent: An agent's name or its role, such as ``"seeker_0"`` or ``"seeker"``.
+
+        Returns:
+            A model with `predict`. It takes observations in the game's own units, never those of a rescaling wrapper.
+        """
         if role_of(agent) not in self.learners:
             raise unknown("agent", agent, self.env_info.agents)
         return self.learners[role_of(agent)].policy
@@ -124,24 +141,34 @@ class SelfPlay(RoleTrainer[SelfPlaySettings], GamePolicy):
     def predict(
         self, observation: Mapping[str, Any], state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[dict[str, Any], dict[str, Array]]:
-        """Takes and returns dictionaries keyed by agent."""
+        """Choose an action for each agent.
+
+        Args:
+            observation: By agent, one observation or a batch.
+            state: The recurrent states that the last call returned. None starts new episodes.
+            episode_start: Whether each observation is the first of an episode: by agent, or one value for all agents.
+            deterministic: Take the actions of highest value, without `temperature` or `epsilon_predict`.
+
+        Returns:
+            The actions, and the recurrent states to pass next time. Both are dictionaries by agent.
+        """
         actions, states = {}, {}
-        for agent, seen in observation.items():
+        for agent, obs in observation.items():
             starts = episode_start[agent] if isinstance(episode_start, Mapping) else episode_start
             actions[agent], states[agent] = self.policy(agent).predict(
-                seen, (state or {}).get(agent), starts, deterministic
+                self.env_info.raw(obs), (state or {}).get(agent), starts, deterministic
             )
         return actions, states
 
     def get_arrays(self, resumable: bool) -> Arrays:
         arrays = super().get_arrays(resumable)
-        for number, role in enumerate(self.learners):
-            if resumable and role in self._past:
-                arrays |= nest(f"past_{number}", self._past[role].arrays())
+        for index, role in enumerate(self.learners):
+            if resumable and role in self._pools:
+                arrays |= nest(f"past_{index}", self._pools[role].arrays())
         return arrays
 
     def set_arrays(self, saved: Arrays) -> None:
         super().set_arrays(saved)
-        for number, role in enumerate(self.learners):
-            if role in self._past:
-                self._past[role].restore(under(f"past_{number}", saved))
+        for index, role in enumerate(self.learners):
+            if role in self._pools:
+                self._pools[role].restore(under(f"past_{index}", saved))
