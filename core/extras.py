@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Guard imports of the packages that the named extra installs."""
+    """Guard imports of the packages that the optional `extra` installs."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -35,7 +35,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make a folder if need be, and keep other commands out of it. The lock dies with its process.
+    """Make `folder` if need be, and keep other commands out of it. The lock dies with its process.
 
     Raises:
         BlockingIOError: Another command holds the folder.
@@ -56,12 +56,13 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
+    """Write `content` to `path`, so that a crash leaves either the old file or the new one."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
 def append_whole(path: Path, text: str) -> None:
-    """Add all of `text` to a file or, if the disk fills up, none of it."""
+    """Add all of `text` to the file at `path` or, if the disk fills up, none of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab", buffering=0) as file:
         length, rest = file.tell(), memoryview(text.encode())

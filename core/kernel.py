@@ -40,9 +40,13 @@ def kernel(function: Any = None, /, *, allocates: bool = False, reorder_sums: bo
     """Compile `function` on first use. It runs without the GIL and without bounds checks.
 
     Args:
+        function: The function to compile. Leave it out to pass options, as in ``@kernel(allocates=True)``.
         allocates: Let it create arrays, as most NumPy functions do inside. Other kernels skip
             reference counting, and are inlined.
         reorder_sums: Let the compiler vectorise floating-point sums, which may change their last bits.
+
+    Returns:
+        The kernel, which Python and other kernels can call.
     """
 
     def compile_lazily(function: Any) -> Any:
@@ -59,7 +63,7 @@ def kernel(function: Any = None, /, *, allocates: bool = False, reorder_sums: bo
 
 
 def bind(function: Function, *example: object) -> Function:
-    """The machine code of a kernel for arguments of exactly the types in `example`.
+    """The machine code of the kernel `function` for arguments of exactly the types in `example`.
 
     Calling it skips Numba's dispatch, which costs more than a step of most problems. Nothing checks the
     types again, so never hand it an array that came from a user unconverted.
@@ -91,26 +95,26 @@ class _CacheFile:
         write_whole(self._path, self._checksum(payload) + payload)
 
 
-def _describe(value: Any, seen: list[object], names: tuple[str, ...] = ()) -> object:
+def _describe(value: Any, visited: list[object], names: tuple[str, ...] = ()) -> object:
     """Everything about `value` that can reach machine code. `names` are those that its user mentions."""
     if isinstance(value, numba.types.Type):  # The name of a NamedTuple's type leaves out its fields and its module.
-        return re.sub(r"0x\w+", "", str(value)), _describe(value.key, seen)
+        return re.sub(r"0x\w+", "", str(value)), _describe(value.key, visited)
     if isinstance(value, weakref.ref):  # The key of a kernel that is passed as an argument.
-        return _describe(value(), seen)
+        return _describe(value(), visited)
     if is_jitted(value):
-        options = sorted((key, _describe(option, seen)) for key, option in value.targetoptions.items())
-        return options, _describe(value.py_func, seen)
+        options = sorted((key, _describe(option, visited)) for key, option in value.targetoptions.items())
+        return options, _describe(value.py_func, visited)
     if isinstance(value, FunctionType) and str(value.__module__).partition(".")[0] not in _VERSIONED:
-        return _describe_function(value, seen)
+        return _describe_function(value, visited)
     if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _VERSIONED:
         used = [name for name in names if name in vars(value)]
         rest = tuple(name for name in names if name not in used)
-        return [(name, _describe(vars(value)[name], seen, rest)) for name in used]
+        return [(name, _describe(vars(value)[name], visited, rest)) for name in used]
     if isinstance(value, CodeType):
         variables = value.co_names, value.co_varnames, value.co_argcount
-        return value.co_code, value.co_exceptiontable, variables, _describe(value.co_consts, seen)
+        return value.co_code, value.co_exceptiontable, variables, _describe(value.co_consts, visited)
     if isinstance(value, tuple):
-        return getattr(value, "_fields", ()), [_describe(item, seen, names) for item in value]
+        return getattr(value, "_fields", ()), [_describe(item, visited, names) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
     if isinstance(value, np.ndarray):
@@ -121,15 +125,15 @@ def _describe(value: Any, seen: list[object], names: tuple[str, ...] = ()) -> ob
     return value.__name__ if isinstance(value, FunctionType | ModuleType) else repr(value)
 
 
-def _describe_function(function: FunctionType, seen: list[object]) -> object:
-    if function in seen:
-        return seen.index(function)
-    seen.append(function)
+def _describe_function(function: FunctionType, visited: list[object]) -> object:
+    if function in visited:
+        return visited.index(function)
+    visited.append(function)
     names = tuple(dict.fromkeys(_names(function.__code__)))
     referred = [function.__globals__[name] for name in names if name in function.__globals__]
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
     parts = (function.__code__, function.__defaults__, *referred, *enclosed)
-    return function.__module__, _describe(parts, seen, names)
+    return function.__module__, _describe(parts, visited, names)
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -22,16 +22,16 @@ except ImportError:
     DefaultOptions = object  # type: ignore[assignment, misc]
 
 
-class Entry(Protocol):
-    """The place for one kernel's machine code, for one signature and processor."""
+class CacheEntry(Protocol):
+    """Where one kernel's machine code is stored, for one signature and processor."""
 
     def read(self) -> bytes | None: ...
 
     def write(self, payload: bytes) -> None: ...
 
 
-FindEntry = Callable[[Any, object], Entry]
-"""From a compiled function, and the signature and processor that it is wanted for."""
+FindEntry = Callable[[Any, object], CacheEntry]
+"""Finds the entry of a compiled function, given the signature and the processor."""
 
 
 def speed_options(allocates: bool) -> dict[str, bool]:
@@ -58,7 +58,7 @@ class _Cache(NullCache):
     def __init__(self, dispatcher: Any, find_entry: FindEntry) -> None:
         self._dispatcher, self._find_entry = dispatcher, find_entry
 
-    def _entry(self, signature: object, codegen: Any) -> Entry:
+    def _entry(self, signature: object, codegen: Any) -> CacheEntry:
         return self._find_entry(self._dispatcher, (signature, codegen.magic_tuple()))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -71,7 +71,7 @@ class _Cache(NullCache):
     def save_overload(self, sig: Any, cres: Any) -> None:
         with contextlib.suppress(Exception):
             if not cres.library.has_dynamic_globals:  # Or else the code holds an address in this process.
-                _Pickler(payload := io.BytesIO(), sig).dump(cres._reduce())
+                _Pickler(payload := io.BytesIO(), sig).dump(cres._reduce())  # type: ignore[no-untyped-call]
                 self._entry(sig, cres.codegen).write(payload.getvalue())
 
 
@@ -85,7 +85,7 @@ class _Pickler(NumbaPickler):
     """Stores each class of the arguments as its index. A copy of one from a script would match no argument."""
 
     def __init__(self, file: io.BytesIO, argument_types: Any) -> None:
-        super().__init__(file)
+        super().__init__(file)  # type: ignore[no-untyped-call]
         self._indices = {id(kind): index for index, kind in enumerate(_classes_in(argument_types))}
 
     def persistent_id(self, value: object) -> int | None:

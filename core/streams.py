@@ -26,19 +26,19 @@ def checked_seed(seed: object) -> int:
 
 
 def derive(seed: int, purpose: Purpose, *keys: int) -> int:
-    """A seed for one purpose, unrelated to those of any other seed, purpose or keys."""
+    """A seed made from `seed` for one `purpose`, unrelated to that of any other seed, purpose or `keys`."""
     sequence = np.random.SeedSequence(seed, spawn_key=(get_args(Purpose).index(purpose), *keys))
     return int(sequence.generate_state(1, np.uint64)[0]) >> 1
 
 
 def new_stream(seed: int) -> Array:
-    """An array of one `STREAM` record, for a seed that came from `derive`."""
+    """An array of one `STREAM` record, for a `seed` that came from `derive`."""
     return np.array([(seed,)], STREAM)
 
 
 @kernel
 def scramble(bits: np.uint64) -> np.uint64:
-    """Hash 64 bits. Seeds s and s + 1 start at unrelated points of the generator's cycle."""
+    """Hash 64 `bits`, so that seeds s and s + 1 start at unrelated points of the generator's cycle."""
     bits = (bits ^ (bits >> np.uint64(30))) * _MIXERS[0]
     bits = (bits ^ (bits >> np.uint64(27))) * _MIXERS[1]
     return bits ^ (bits >> np.uint64(31))
@@ -46,54 +46,55 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 @kernel
 def random_bits(stream: Record) -> np.uint64:
+    """The next 64 random bits of `stream`, which is any record with an `rng` field."""
     stream.rng += _GOLDEN
     return scramble(stream.rng)
 
 
 @kernel
 def uniform(stream: Record) -> float:
-    """A draw from [0, 1)."""
+    """A float drawn uniformly from [0, 1). `stream` is any record with an `rng` field, such as a state."""
     return float(np.int64(random_bits(stream) >> np.uint64(11))) * 2.0**-53
 
 
 @kernel
 def below(stream: Record, count: int) -> int:
-    """A whole number from 0 to `count` - 1."""
+    """An integer from 0 to `count` - 1, drawn uniformly from `stream`."""
     return int(uniform(stream) * count)
 
 
 @kernel
 def shuffle(stream: Record, items: Array, count: int) -> None:
-    """Bring a random `count` of the items to the front, in random order."""
-    for place in range(count):
-        other = place + below(stream, len(items) - place)
-        items[place], items[other] = items[other], items[place]
+    """Move `count` of the `items`, drawn from `stream`, to the front of the array, in random order."""
+    for index in range(count):
+        other = index + below(stream, len(items) - index)
+        items[index], items[other] = items[other], items[index]
 
 
 @kernel
 def weighted(stream: Record, weights: Array) -> int:
-    """A place drawn in proportion to its weight. One of weight 0 is never drawn."""
+    """An index drawn from `stream` in proportion to `weights`. An index of weight 0 is never drawn."""
     total = 0.0
     for weight in weights:
         total += weight
-    mark, place, passed = uniform(stream) * total, 0, 0.0
+    mark, index, passed = uniform(stream) * total, 0, 0.0
     for last in range(len(weights) - 1):
         passed += weights[last]
-        place += passed <= mark
-    return place
+        index += passed <= mark
+    return index
 
 
 @kernel
 def argmax(stream: Record, values: Array) -> int:
-    """The place of the largest value, with ties broken at random."""
+    """The index of the largest of `values`, with ties broken by draws from `stream`."""
     best, ties = 0, 1
-    for place in range(1, len(values)):
-        if values[place] > values[best]:
-            best, ties = place, 1
-        elif values[place] == values[best]:
+    for index in range(1, len(values)):
+        if values[index] > values[best]:
+            best, ties = index, 1
+        elif values[index] == values[best]:
             ties += 1
             if below(stream, ties) == 0:
-                best = place
+                best = index
     return best
 
 
@@ -110,7 +111,7 @@ _EDGES = _ziggurat_edges(_LAYERS, _TAIL, area=9.91256303526217e-3)
 
 @kernel
 def normal(stream: Record) -> float:
-    """A standard normal draw, by the ziggurat method (Marsaglia and Tsang, 2000)."""
+    """A standard normal draw from `stream`, by the ziggurat method (Marsaglia and Tsang, 2000)."""
     while True:
         bits = np.int64(random_bits(stream))
         layer = bits & (_LAYERS - 1)
@@ -134,7 +135,7 @@ def _normal_tail(stream: Record) -> float:
 
 @kernel
 def gamma(stream: Record, shape: float) -> float:
-    """A gamma draw for a `shape` of 1 or more, by Marsaglia and Tsang's squeeze (2000)."""
+    """A gamma draw from `stream`, for a `shape` of 1 or more, by Marsaglia and Tsang's squeeze (2000)."""
     centre = shape - 1.0 / 3.0
     spread = 1.0 / math.sqrt(9.0 * centre)
     while True:
@@ -148,6 +149,6 @@ def gamma(stream: Record, shape: float) -> float:
 
 @kernel
 def beta(stream: Record, successes: float, failures: float) -> float:
-    """A beta draw. Both parameters must be 1 or more."""
+    """A draw from `stream` of Beta(`successes`, `failures`). Both parameters must be 1 or more."""
     share = gamma(stream, successes)
     return share / (share + gamma(stream, failures))

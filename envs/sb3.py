@@ -19,7 +19,17 @@ with needs_extra("deep"):
 
 
 def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **options: Any) -> "BatchVecEnv":
-    """A `VecEnv` of `n_envs` copies. A game has one row for each agent of each copy."""
+    """Make a Stable-Baselines3 `VecEnv` on the native batch.
+
+    Args:
+        env_id: An id that was registered with Pentathlon, such as ``"Seeker-v0"``.
+        n_envs: The number of environments.
+        seed: The first reset seeds environment i with `seed` + i. With None the seeds are random.
+        **options: The problem's options, and `render_mode`, `max_episode_steps` or `threads`.
+
+    Returns:
+        A `VecEnv` with a row for each environment, or in a game for each agent of each environment.
+    """
     venv = BatchVecEnv(make_batch(env_id, n_envs, autoreset_mode=AutoresetMode.DISABLED, **options))
     if seed is not None:
         venv.seed(seed)
@@ -27,30 +37,33 @@ def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **option
 
 
 class BatchVecEnv(VecEnv):
-    """Behaves as a `DummyVecEnv` of `Monitor`-wrapped environments does.
+    """A native batch that behaves as a `DummyVecEnv` of `Monitor`-wrapped environments. `make_vec_env` returns it.
 
-    In a game an agent that is out idles until its whole copy ends, and ``info["agent"]`` names each row.
+    In a game, ``info["agent"]`` names each row's agent, and an agent that is out idles until its game ends.
+
+    Args:
+        batch: The native batch, with autoreset disabled.
     """
 
     def __init__(self, batch: ProblemVectorEnv) -> None:
         self.batch = batch
         self._agents: list[str] = getattr(batch, "agents", [])
-        self._per_copy = len(self._agents) or 1
+        self._rows_per_env = len(self._agents) or 1
         problem = batch.problem
-        super().__init__(batch.num_envs * self._per_copy, problem.observation_space, problem.action_space)
+        super().__init__(batch.num_envs * self._rows_per_env, problem.observation_space, problem.action_space)
         self.metadata = self.metadata | batch.metadata
         self._returns = np.zeros(self.num_envs)
         self._began = time.time()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         first = checked_seed(seed)
-        self._seeds = [first + row // self._per_copy for row in range(self.num_envs)]
+        self._seeds = [first + row // self._rows_per_env for row in range(self.num_envs)]
         return self._seeds
 
     def reset(self) -> Array:
-        seeds, options = self._seeds[:: self._per_copy], self._options[:: self._per_copy]
+        seeds, options = self._seeds[:: self._rows_per_env], self._options[:: self._rows_per_env]
         if any(one != options[0] for one in options):
-            raise ValueError("the copies of a native batch must all be given the same reset options")
+            raise ValueError("the environments of a native batch must all be given the same reset options")
         observations, info = self.batch.reset(seed=seeds, options=options[0])
         self.reset_infos = self._split(info)
         self._returns[:] = 0
@@ -68,7 +81,7 @@ class BatchVecEnv(VecEnv):
         infos = self._split(info, {"TimeLimit.truncated": False})
         self._returns += rewards.ravel()
         ended = self.batch.states["ended"].copy()
-        dones = ended.repeat(self._per_copy)
+        dones = ended.repeat(self._rows_per_env)
         if ended.any():
             rows = np.flatnonzero(dones)
             self._close_episodes(rows, infos, self._as_rows(observations), (truncated & ~terminated).ravel())
@@ -78,7 +91,7 @@ class BatchVecEnv(VecEnv):
         return self._as_rows(observations), rewards.ravel().astype(np.float32), dones, infos
 
     def _close_episodes(self, rows: Array, infos: list[dict[str, Any]], last: Array, timed_out: Array) -> None:
-        lengths = self.batch.states["elapsed"][rows // self._per_copy].tolist()
+        lengths = self.batch.states["elapsed"][rows // self._rows_per_env].tolist()
         seconds = round(time.time() - self._began, 6)
         for row, total, length in zip(rows.tolist(), self._returns[rows].tolist(), lengths, strict=True):
             infos[row]["TimeLimit.truncated"] = bool(timed_out[row])
@@ -95,7 +108,7 @@ class BatchVecEnv(VecEnv):
         """The batch's dictionary of arrays as a dictionary for each of `rows` (by default all)."""
         chosen = range(self.num_envs) if rows is None else rows.tolist()
         templates = [{"agent": name, **(common or {})} for name in self._agents] or [common or {}]
-        infos = [templates[row % self._per_copy].copy() for row in chosen]
+        infos = [templates[row % self._rows_per_env].copy() for row in chosen]
         for key, array in info.items():
             if not key.startswith("_"):
                 column = self._as_rows(array) if rows is None else self._as_rows(array)[rows]
@@ -104,7 +117,7 @@ class BatchVecEnv(VecEnv):
         return infos
 
     def action_masks(self) -> Array:
-        """The legal actions of each row, as MaskablePPO asks for them."""
+        """The legal actions, as booleans of shape (rows, actions). MaskablePPO asks for them."""
         views = self.batch._info_views
         if "action_mask" in views:
             return self._as_rows(views["action_mask"].astype(np.bool_))
@@ -128,7 +141,7 @@ class BatchVecEnv(VecEnv):
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name == "render":  # What `VecEnv.render` calls in human mode.
             pictures = self.get_images()
-            return [pictures[row // self._per_copy] for row in self._get_indices(indices)]
+            return [pictures[row // self._rows_per_env] for row in self._get_indices(indices)]
         if method_name != "action_masks":
             raise AttributeError(f"the rows of a native batch have no method {method_name}: use .batch")
         return list(self.action_masks()[list(self._get_indices(indices))])

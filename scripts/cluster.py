@@ -31,10 +31,17 @@ def _loopback_only() -> Iterator[None]:
 
 @contextlib.contextmanager
 def loopback_cluster(nodes: int = 1, cpus: int | None = None) -> Iterator[Cluster]:
-    """Start Ray on this machine, with `cpus` on each node (by default all), and connect to it.
+    """Start a Ray cluster on this machine that contacts nothing but loopback, and connect to it for a `with` block.
 
     With the dashboard and usage statistics off, Ray's API server would still ask the clouds' metadata addresses
     where it runs, and report that statistics are off. No setting stops that, so the server is never started.
+
+    Args:
+        nodes: The index of Ray nodes.
+        cpus: The CPUs that each node offers. By default, all of this machine's.
+
+    Yields:
+        Ray's `Cluster`, which is shut down when the block ends.
     """
     with (
         _loopback_only(),
@@ -70,9 +77,9 @@ def _call(task: Callable[[], Any]) -> Any:
 
 
 def on_cluster(tasks: Sequence[Callable[[], Any]], attempts: int) -> Generator[tuple[int, Any], None, None]:
-    """Each task's number with its result, or with Ray's error if it was lost `attempts` times."""
+    """Run `tasks` on Ray. Yields each one's index and result, or Ray's error if it was lost `attempts` times."""
     call = ray.remote(num_cpus=1, max_retries=attempts - 1)(_call)
-    running = {call.remote(task): number for number, task in enumerate(tasks)}
+    running = {call.remote(task): index for index, task in enumerate(tasks)}
     try:
         while running:
             (done,), _ = ray.wait(list(running))

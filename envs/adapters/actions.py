@@ -8,7 +8,11 @@ from pentathlon.kernel import Array
 
 
 def checked_actions(actions: Any, shape: tuple[int, ...], count: int, start: int = 0) -> Array:
-    """`actions` from ``Discrete(count, start=start)`` as a new int64 array, or a ValueError that says what is wrong."""
+    """`actions` as a new int64 array.
+
+    Raises:
+        ValueError: They do not have `shape`, or are not among the `count` integers from `start`.
+    """
     array = np.asarray(actions)
     if array.shape != shape:
         wanted = f"actions of shape {shape}" if shape else "a single action"

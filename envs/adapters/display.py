@@ -26,6 +26,8 @@ def _unpack(packed: Array, red: int, green: int, blue: int, rows: Array) -> None
 
 
 class Display:
+    """One environment's window, which opens with the first picture and shows at most `fps` pictures a second."""
+
     def __init__(self, title: str, fps: int) -> None:
         self._title, self._fps = title, fps
         self._window: pygame.Window | None = None
@@ -33,6 +35,7 @@ class Display:
 
     @staticmethod
     def pixels(picture: pygame.Surface) -> Array:
+        """The `picture` as a new uint8 array of shape (height, width, 3)."""
         width, height = picture.get_size()
         pixels = np.empty((height, width, 3), np.uint8)
         packed = picture
@@ -43,6 +46,7 @@ class Display:
         return pixels
 
     def show(self, picture: pygame.Surface) -> None:
+        """Put `picture` in the window, and wait until the next frame is due."""
         if self._window is None:
             open_screen()
             self._window = pygame.Window(self._title, picture.get_size())
@@ -107,11 +111,13 @@ def _lettering(text: str, size: int, colour: Colour) -> pygame.Surface:
 
 
 def write(picture: pygame.Surface, text: str, centre: tuple[float, float], size: int, colour: Colour) -> None:
+    """Draw `text` on `picture` around the pixel `centre`, in a font of `size` pixels and an RGB `colour`."""
     lettering = _lettering(text, size, colour)
     picture.blit(lettering, lettering.get_rect(center=centre))
 
 
 def gradient(size: tuple[int, int], top: Colour, bottom: Colour) -> pygame.Surface:
+    """A picture of `size` (width, height) that fades from the colour `top` to the colour `bottom`."""
     ends = pygame.Surface((1, 2))
     ends.set_at((0, 0), top)
     ends.set_at((0, 1), bottom)
@@ -119,7 +125,7 @@ def gradient(size: tuple[int, int], top: Colour, bottom: Colour) -> pygame.Surfa
 
 
 def tiles(colours: Array, side: int) -> pygame.Surface:
-    """A square picture with a tile for each [row, column] of `colours`."""
+    """A square picture, `side` pixels wide, with a tile for each [row, column] of the RGB array `colours`."""
     small = pygame.Surface(colours.shape[:2])
     pygame.surfarray.blit_array(small, colours.astype(np.uint8).swapaxes(0, 1))
     return pygame.transform.scale(small, (side, side))

@@ -1,4 +1,4 @@
-"""The kernels that run any problem's rules: on one copy, and on a batch."""
+"""The kernels that run any problem's rules: on one environment, and on a batch."""
 
 import functools
 from collections.abc import Callable
@@ -21,10 +21,12 @@ class Episodic(NamedTuple):
     step: Callable[..., Any]
     observe: Callable[..., None]
     step_row: Callable[..., None]
-    """Steps the copy that one row of a batch's arrays belongs to."""
+    """Steps the environment that one row of a batch's arrays belongs to."""
 
 
 class Loops(NamedTuple):
+    """The kernels that the adapters call. Each takes the state records and the problem's constants first."""
+
     reset_one: Callable[..., None]
     step_one: Callable[..., tuple[float, bool, bool]]
     reset_all: Callable[..., None]
@@ -34,6 +36,7 @@ class Loops(NamedTuple):
 
 @functools.cache
 def problem_episodes(rules: Rules) -> Episodic:
+    """The `rules` of a `Problem`, counting each episode's steps and noting its end."""
     start, move, observe = rules
 
     @kernel
@@ -62,13 +65,14 @@ def problem_episodes(rules: Rules) -> Episodic:
 
 @functools.cache
 def game_episodes(rules: Rules) -> Episodic:
+    """The `rules` of a `Game`, counting each episode's steps and tracking which agents are still in it."""
     start, move, look = rules
 
     @kernel
     def reset(state: Record, constants: Any) -> None:
         state.elapsed, state.ended = 0, False
-        for seat in range(len(state.alive)):
-            state.alive[seat] = state.acted[seat] = True
+        for agent in range(len(state.alive)):
+            state.alive[agent] = state.acted[agent] = True
         start(state, constants)
 
     @kernel
@@ -111,8 +115,8 @@ def seed_all(states: Array, chosen: Array, seeds: Array) -> None:
 @kernel
 def out_of_range(actions: Array, count: int, start: int) -> bool:
     flat, signs = actions.flat, 0
-    for place in range(actions.size):
-        index = flat[place] - start
+    for position in range(actions.size):
+        index = flat[position] - start
         signs |= index | (count - 1 - index)
     return signs < 0
 
@@ -139,9 +143,10 @@ def _reporter(fields: tuple[str, ...]) -> Callable[..., None]:
 
 @functools.cache
 def loops(episodic: Episodic, reported: tuple[str, ...] = (), first_action: int = 0) -> Loops:
-    """The loops over one copy and over a batch.
+    """The loops over one environment and over a batch.
 
     Args:
+        episodic: The problem's rules.
         reported: `step_all` fills a column for each of these fields, while the state is in the processor's cache.
         first_action: The `start` of the action space. It is compiled in, so that a start of 0 costs nothing.
     """
@@ -172,7 +177,7 @@ def loops(episodic: Episodic, reported: tuple[str, ...] = (), first_action: int 
     def step_all(
         states: Array, constants: Any, count: int, limit: int, arrays: tuple[Array, ...], out: Array, columns: Any
     ) -> int:
-        """Step each copy, or reset it if it had ended. Returns how many end now."""
+        """Step each environment, or reset it if it had ended. Returns how many end now."""
         if out_of_range(arrays[0], count, first_action):
             return REFUSED
         ended = 0

@@ -30,8 +30,11 @@ class State(NamedTuple):
     """A snapshot from `get_state`, the random streams included."""
 
     records: Array
+    """The state record of each environment."""
     layout: Any = None
+    """The problem's `layout`, which `set_state` checks."""
     memory: Any = None
+    """The problem's `memory`."""
     origin: Mapping[str, str] | None = None
     """The id and the options of the environment that it came from. None in a state that was built by hand."""
 
@@ -49,12 +52,12 @@ def _blank_records(count: int, record: np.dtype[np.void]) -> Array:
 
 
 class Simulation:
-    """Some copies of a problem, each with its own state record and random stream."""
+    """One or more environments of a problem, each with its own state record and random stream."""
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES}
     _display: "Display | None" = None  # Gymnasium 1.2 closes even a batch whose options were refused.
 
-    def __init__(self, problem: str | type, copies: int, render_mode: str | None, options: Mapping[str, Any]) -> None:
+    def __init__(self, problem: str | type, num_envs: int, render_mode: str | None, options: Mapping[str, Any]) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise unknown("render_mode", render_mode, RENDER_MODES)
         kind: type[Problem] = resolve(problem)
@@ -76,12 +79,12 @@ class Simulation:
         self._dtype = np.dtype(space.dtype)
         row = (*self._agent_axis, math.prod(space.shape or ()))
         most = MAX_BYTES // (record.itemsize + math.prod(row) * self._dtype.itemsize)
-        copies = whole_number("num_envs", copies, 1, most)
-        self._flat_shape = (copies, *row)
-        self._shape = (copies, *self._agent_axis, *(space.shape or ()))
+        num_envs = whole_number("num_envs", num_envs, 1, most)
+        self._flat_shape = (num_envs, *row)
+        self._shape = (num_envs, *self._agent_axis, *(space.shape or ()))
         self._n_actions, self._first_action = int(self.problem.action_space.n), int(self.problem.action_space.start)
         self._last_action = self._first_action + self._n_actions - 1
-        self.states = _blank_records(copies, record)
+        self.states = _blank_records(num_envs, record)
         self._started = False
         self._attach()
 
@@ -95,11 +98,11 @@ class Simulation:
 
     @property
     def feature_names(self) -> list[str]:
-        """What each place of an observation is, for a problem that names them."""
+        """The name of each element of an observation. Empty if the problem does not name them."""
         return list(getattr(self.problem, "feature_names", ()))
 
     def _field(self, name: str) -> Array:
-        """A live view of one field of all the records. In a game, one number for a copy is every agent's."""
+        """A live view of one field of all the records. In a game, one number for an environment is every agent's."""
         field = self.states[name]
         if not self._agent_axis:
             return field
@@ -119,12 +122,12 @@ class Simulation:
         self._attach()
 
     def _restart(self, seed: Any, options: Mapping[str, Any] | None, chosen: Array | None = None) -> Array:
-        """Reset the chosen copies (by default all), and return every copy's observation."""
+        """Reset the chosen environments (by default all), and return the observations of all."""
         arrange = self.problem.parse_reset_options(options) if options else None
         if chosen is None:
             chosen = np.ones(len(self.states), np.bool_)
         elif not self._started and not chosen.all():
-            raise ResetNeeded("the first reset must reset every copy")
+            raise ResetNeeded("the first reset must reset every environment")
         self._seed(seed, chosen)
         out = np.empty(self._flat_shape, self._dtype)
         self._call(self._loops.reset_all, chosen, out)
@@ -162,26 +165,33 @@ class Simulation:
             raise ResetNeeded("call reset() first")
 
     def observe_all(self) -> Array:
-        """Every copy's current observation."""
+        """The current observations, of shape (num_envs, ...), or in a game (num_envs, agents, ...)."""
         self._require_reset()
         out = np.empty(self._flat_shape, self._dtype)
         self._call(self._loops.observe_all, out)
         return out.reshape(self._shape)
 
     def get_state(self) -> State:
-        """A snapshot from which `set_state` continues identically, here or on a twin of this environment."""
+        """A snapshot from which `set_state` continues identically, in any environment with the same id and options."""
         self._require_reset()
         return State(self.states.copy(), self.problem.layout, copy.deepcopy(self.problem.memory), self._origin)
 
     def set_state(self, state: State) -> None:
-        """Go back, or forward, to a snapshot. One from another id, or from other options or data, is refused."""
+        """Restore a snapshot, the random streams included.
+
+        Args:
+            state: What `get_state` returned.
+
+        Raises:
+            ValueError: The snapshot is from another id, or from other options or data.
+        """
         if (mismatch := self._mismatch(state)) is not None:
             raise ValueError(
                 f"the state must come from get_state() of an environment with the same options: {mismatch}"
             )
         records = state.records
         if records.shape != self.states.shape:
-            raise ValueError(f"the state holds {records.size} copies, not {len(self.states)}")
+            raise ValueError(f"the state holds {records.size} environments, not {len(self.states)}")
         self.states[:] = records
         self.problem.memory = copy.deepcopy(state.memory)
         self._started = True
@@ -197,7 +207,7 @@ class Simulation:
             return "its size or its data differs"
         return None
 
-    def _render_copy(self, row: int) -> Array | None:
+    def _render_env(self, row: int) -> Array | None:
         if self.render_mode is None:
             return None
         self._require_reset()

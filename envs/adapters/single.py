@@ -12,7 +12,13 @@ from pentathlon.streams import checked_seed
 
 
 class ProblemEnv(Simulation, gymnasium.Env[Any, Any]):
-    """What `gymnasium.make` returns. Keyword arguments are the problem's options."""
+    """One environment of a single-agent problem. `gymnasium.make` returns it.
+
+    Args:
+        problem: The `Problem` class, or ``"module:Class"``. The registry passes it.
+        render_mode: ``"human"`` for a window, ``"rgb_array"`` for arrays, or None.
+        **options: The problem's options, which ``pentathlon list ID`` shows.
+    """
 
     def __init__(self, problem: str | type, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(problem, 1, render_mode, options)
@@ -36,6 +42,15 @@ class ProblemEnv(Simulation, gymnasium.Env[Any, Any]):
         self._step_one = self._bind(self._loops.step_one, 0, self._out)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start an episode.
+
+        Args:
+            seed: Restarts the random stream. With None the stream continues.
+            options: The problem's reset options, if it has any.
+
+        Returns:
+            The first observation, and `info`.
+        """
         if seed is None and not options and self._started:
             self._reset_one(self.states, self._constants, self._out)
         else:
@@ -49,6 +64,11 @@ class ProblemEnv(Simulation, gymnasium.Env[Any, Any]):
         return self._observation(), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Take one `action`, an integer of the action space.
+
+        Returns:
+            The observation, reward, terminated, truncated and `info`.
+        """
         if not (isinstance(action, _INTEGERS) and self._first_action <= action <= self._last_action):
             action = int(self._checked(action))
         if not self._started or (self._ended[0] and self.problem.needs_reset):
@@ -64,9 +84,11 @@ class ProblemEnv(Simulation, gymnasium.Env[Any, Any]):
         return self._observation(), reward, terminated, truncated, info
 
     def render(self) -> Array | None:
-        return self._render_copy(0)
+        """In ``"rgb_array"`` mode, a uint8 picture of shape (height, width, 3). In ``"human"`` mode, show it."""
+        return self._render_env(0)
 
     def close(self) -> None:
+        """Close the window, if one is open."""
         self._close_window()
 
 

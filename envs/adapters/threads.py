@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 MAX_THREADS, SHARES_EACH = 256, 16
 LEAST_VALUES = 2**17
-"""Of observations, in a share. With fewer, handing it out takes longer than its work."""
+"""The fewest observation values in a share. With fewer, handing a share out takes longer than its work."""
 
 
 @functools.cache
@@ -18,20 +18,23 @@ def _pool(process: int) -> concurrent.futures.ThreadPoolExecutor:
 
 
 def shares(rows: int, values: int, threads: int) -> list[slice]:
-    """Several for each thread, so that a slow one holds no other up, and a share fits in the processor's cache."""
+    """Split `rows`, which hold `values` observation values in all, into slices for some `threads`.
+
+    Each thread gets several, so that a slow thread holds no other up, and a slice fits in the processor's cache.
+    """
     count = max(1, min(SHARES_EACH * threads, rows, values // LEAST_VALUES)) if threads > 1 else 1
     return [slice(*ends) for ends in itertools.pairwise(rows * part // count for part in range(count + 1))]
 
 
 def summed(work: Callable[[slice], int | None], parts: list[slice], threads: int) -> int:
-    """The calling thread and its helpers each take the next part, until none is left."""
+    """The sum of `work` over `parts`. Each of the `threads`, the caller's among them, takes the next part in turn."""
     waiting = iter(parts)
 
     def take_parts() -> int:
         return sum(work(share) or 0 for share in waiting)
 
-    helpers = [_pool(os.getpid()).submit(take_parts) for _ in range(min(threads, len(parts)) - 1)]
+    futures = [_pool(os.getpid()).submit(take_parts) for _ in range(min(threads, len(parts)) - 1)]
     try:
-        return take_parts() + sum(helper.result() for helper in helpers)
+        return take_parts() + sum(future.result() for future in futures)
     finally:
-        concurrent.futures.wait(helpers)
+        concurrent.futures.wait(futures)

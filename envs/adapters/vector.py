@@ -24,12 +24,20 @@ _SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED  # An en
 
 
 class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
-    """What `gymnasium.make_vec` and `make_batch` return. Other keywords are the problem's options.
+    """A batch of environments that one kernel call steps. `gymnasium.make_vec` and `make_batch` return it.
 
-    A game's arrays have an axis for the agent after the one for the copy. An agent that is out stays
-    terminated, with zero observations and rewards and a false ``info["alive"]``, until its copy resets.
+    A game's arrays are shaped (num_envs, agents, ...). An agent that is out stays terminated, with zero
+    observations and rewards and a false ``info["alive"]``, until its game resets.
 
-    Up to `threads` share the copies of a batch that is large enough. The results are the same.
+    Args:
+        problem: The `Problem` or `Game` class, or ``"module:Class"``. The registry passes it.
+        num_envs: The number of environments.
+        render_mode: ``"human"`` for a window, ``"rgb_array"`` for arrays, or None.
+        autoreset_mode: ``"NextStep"``, ``"SameStep"`` or ``"Disabled"``. The default is same-step for one-step
+            problems, and next-step for all others.
+        max_episode_steps: Steps after which an episode is truncated. None adds no limit to the problem's own.
+        threads: The most threads that step a large batch. The results do not depend on it.
+        **options: The problem's options, which ``pentathlon list ID`` shows.
     """
 
     def __init__(
@@ -69,7 +77,7 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         self._ended = self.states["ended"]
         views = self._info_views | ({"alive": self._field("alive").view(np.bool_)} if self._agent_axis else {})
         self._reported = list(views.values())
-        self._keys = [(place, name, f"_{name}") for place, name in enumerate(views)]
+        self._keys = [(index, name, f"_{name}") for index, name in enumerate(views)]
         are_numbers = all(view.ndim == 1 for view in self._reported)  # The kernel reports no arrays, such as a game's.
         fields = tuple(self.problem.info.values()) if are_numbers else ()
         self._column_types = [self.states.dtype[field] for field in fields]
@@ -91,6 +99,16 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         return columns
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Start a new episode in every environment, or in some.
+
+        Args:
+            seed: An integer s seeds environment i with s + i. A list has a seed, or None, for each environment.
+                With None the random streams continue.
+            options: The problem's reset options. ``"reset_mask"``, of `num_envs` booleans, picks which to reset.
+
+        Returns:
+            The observations of all the environments, and `info`.
+        """
         options = dict(options or {})
         chosen = np.array(options.pop("reset_mask", self._everyone))
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
@@ -103,6 +121,14 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         return observations, self._info(chosen)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
+        """Step every environment.
+
+        Args:
+            actions: Integers of shape (num_envs,), or in a game (num_envs, agents).
+
+        Returns:
+            The observations; the rewards, terminations and truncations, each shaped as `actions`; and `info`.
+        """
         actions = np.asarray(actions, order="C")
         before_step = self.problem.before_step
         if actions.dtype is not _INT64 or actions.shape != self._rows or before_step is not None:
@@ -110,7 +136,7 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
         self._require_reset()
         mode = self.autoreset_mode
         if mode is _DISABLED and self._ended.any():
-            raise ResetNeeded("some copies have ended: reset them with options={'reset_mask': ...}")
+            raise ResetNeeded("some environments have ended: reset them with options={'reset_mask': ...}")
         if before_step is not None:
             before_step(self.states)
 
@@ -168,15 +194,15 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
     def _info(self, mask: Array, columns: Sequence[Array] = (), info: Info | None = None) -> Info:
         """From the columns that a step has filled, or else from the states as they are now. It adds to `info`."""
         info = info or {}
-        for place, name, mask_name in self._keys:
-            info[name], info[mask_name] = columns[place] if columns else self._reported[place].copy(), mask.copy()
+        for index, name, mask_name in self._keys:
+            info[name], info[mask_name] = columns[index] if columns else self._reported[index].copy(), mask.copy()
         return info
 
     def render(self) -> tuple[Array, ...] | None:
-        """A picture of each copy. A window shows the first."""
+        """In ``"rgb_array"`` mode, a picture of each environment. In ``"human"`` mode, a window shows the first."""
         if self.render_mode == "rgb_array":
-            return tuple(np.asarray(self._render_copy(row)) for row in range(self.num_envs))
-        self._render_copy(0)
+            return tuple(np.asarray(self._render_env(row)) for row in range(self.num_envs))
+        self._render_env(0)
         return None
 
     def close_extras(self, **kwargs: Any) -> None:
@@ -184,7 +210,16 @@ class ProblemVectorEnv(Simulation, VectorEnv[Any, Any, Array]):
 
 
 def make_batch(env_id: str, num_envs: int = 1, **options: Any) -> ProblemVectorEnv:
-    """The native batch of any of the suite's ids. A game's arrays are shaped ``[copy, agent, ...]``."""
+    """Make the native batch of a problem or a game.
+
+    Args:
+        env_id: An id that was registered with Pentathlon, such as ``"HideAndSeek-v0"``.
+        num_envs: The number of environments.
+        **options: The problem's options, and the other arguments of `ProblemVectorEnv`.
+
+    Returns:
+        A Gymnasium `VectorEnv`. Its arrays are shaped (num_envs, ...), or in a game (num_envs, agents, ...).
+    """
     if env_id in GAMES:
         return ProblemVectorEnv(GAMES[env_id], num_envs, **options)
     if env_id not in PROBLEMS:
