@@ -1,7 +1,8 @@
-"""`pentathlon bench`, and the same from Python, where users can add algorithms of their own."""
+"""`pentathlon bench`, and the same from Python, where users can add algorithms and studies of their own."""
 
 import contextlib
 import dataclasses
+import glob
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,24 +10,30 @@ from typing import NamedTuple
 import pandas as pd
 
 from pentathlon.files import PathLike, locked, write_whole
-from pentathlon.registry import STUDIES
+from pentathlon.registry import STUDIES, load_plugins
 from pentathlon.scripts.bench.added_algorithms import Maker
 from pentathlon.scripts.bench.publishing import draw_plots, markdown, publish, tables_of, write_results
 from pentathlon.scripts.bench.runner import Cell, Results, run_cells
-from pentathlon.scripts.bench.study import study
+from pentathlon.scripts.bench.study import Study, find_study
 from pentathlon.scripts.experiments.loading import exhibit
 from pentathlon.scripts.experiments.watching import write_clip
 from pentathlon.scripts.experiments.workers import Failure, attempt, open_workers
 from pentathlon.scripts.reporting.page import Section, write_report
 
+__all__ = ["Benchmark", "Cell", "Study", "bench"]
+
 _REPORT_TITLE = "Pentathlon benchmarks"
 
 
 class Benchmark(NamedTuple):
+    """What `bench` returns."""
+
     rows: pd.DataFrame
-    """The result of each cell and seed."""
+    """A row for each cell and seed: the cell's labels, the seed, and the run's metrics."""
     failures: list[str]
+    """A line for each run that failed, with the cause."""
     report: Path
+    """The HTML report."""
 
 
 def bench(
@@ -42,22 +49,32 @@ def bench(
     docs: Path | None = None,
     say: Callable[[str], None] = print,
 ) -> Benchmark:
-    """Run a study, or ``"all"``, and write its report. What `out` holds from an earlier call is not run again.
+    """Run a benchmark study, and write its report. Results that `out` already holds are not run again.
 
     Args:
-        add: Names, each with a ``make(env, seed=)`` that returns something with `learn` and `predict`.
-        only: Run only the cells that have every one of these ``label=value``.
-        jobs: Local processes, by default one a core.
-        ray: In their place, the address of a Ray cluster, or ``"local"`` to start one.
-        out: The folder for the results. One that is in use, or where others' files would be overwritten, is refused.
-        resume_added: Reuse the stored results of added algorithms too. Only you know that their code is unchanged.
-        docs: Renew the results, tables and plots in this folder of the project's.
+        name: A registered study, such as ``"bandit"``, or ``"all"`` for every one.
+        add: Your own algorithms, by the name to show. Each is called as ``make(env, seed=seed)``, and returns an
+            object with `learn` and `predict`.
+        quick: Run a smoke test, with few seeds and short runs.
+        only: Filters of the form ``"label=value"``. Only the cells that match all of them run.
+        jobs: The number of local processes. By default, one for each core.
+        ray: The address of a Ray cluster to use instead of local processes, or ``"local"`` to start one.
+        out: The folder for the results and the report. By default ``runs/bench-NAME``, or ``runs/bench-NAME-quick``.
+            It is refused if another command is using it, or if a file that is not the study's would be overwritten.
+        resume_added: Also reuse the stored results of the algorithms in `add`. Set it only if their code is unchanged.
+        docs: A clone's ``docs`` folder, in which to renew the stored results, tables and plots, along with the
+            headlines of the README beside it. The command line calls this ``--publish``.
+        say: Called with each progress message, and with the tables as Markdown.
+
+    Returns:
+        The result rows, the failures, and the path of the report.
     """
     if add and name == "all":
         raise ValueError("an algorithm suits one problem: add it to that study, not to all")
     if docs is not None and (quick or add or not docs.is_dir()):
         raise ValueError("--publish takes an existing docs folder, and only the project's own full studies")
-    names = STUDIES if name == "all" else [name]
+    load_plugins()
+    names = list(STUDIES) if name == "all" else [name]
     plans = {one: cells for one in names if (cells := _cells(one, add or {}, quick, only, resume_added))}
     if not plans:
         raise ValueError(f"no cell of {name} has {' and '.join(only)}")
@@ -69,7 +86,7 @@ def bench(
             folder = folders[one]
             results = run_cells(cells, folder, workers, remote=ray is not None, report=say)
             write_results(folder / "results.json.gz", results)
-            sections.append(section := study_section(one, results, folder, quick))
+            sections.append(section := _section(one, results, folder, quick))
             text = "\n".join(f"## {caption}\n\n{markdown(table)}" for caption, table in section.tables.items())
             write_whole(folder / "tables.md", text)
             say(f"\n{text}")
@@ -106,30 +123,32 @@ def _foreign_files(name: str, folder: Path) -> list[Path]:
     owners = {mark.stem for mark in folder.glob("parts/*.study")}
     if name in owners or (not owners and any(folder.glob("parts/*.machine"))):  # Version 0.1.0 left no mark.
         return []
-    written = ["results.json.gz", "tables.md", "play.gif", *(f"{name}-{title}.png" for title in study(name).CAPTIONS)]
-    return [folder / file for file in written if (folder / file).exists()]
+    plots = [f"{name}-{title}.png" for title in find_study(name).captions]
+    plots = plots or [path.name for path in folder.glob(f"{glob.escape(name)}-*.png")]
+    return [folder / file for file in ("results.json.gz", "tables.md", "play.gif", *plots) if (folder / file).exists()]
 
 
 def _cells(name: str, add: Mapping[str, Maker], quick: bool, only: Sequence[str], resume_added: bool) -> list[Cell]:
-    cells = study(name).cells(quick)
-    taken = {value for cell in study(name).cells(quick=False) for value in cell.labels.values()}
+    study = find_study(name)
+    cells = list(study.cells(quick))
     for label, make in add.items():
-        if not isinstance(label, str) or label in taken or not callable(make):
+        if study.added_cells is None:
+            raise ValueError(f"{name} takes no added algorithms: add yours to another study")
+        taken = any(label in cell.labels.values() for cell in study.cells(False))
+        if not isinstance(label, str) or taken or not callable(make):
             raise ValueError(f"add needs a name that {name} does not use, with a function or class; not {label!r}")
-        cells += [
-            dataclasses.replace(cell, resumes=resume_added) for cell in study(name).entrant_cells(label, make, quick)
-        ]
+        cells += [dataclasses.replace(cell, resumes=resume_added) for cell in study.added_cells(label, make, quick)]
     return [cell for cell in cells if set(only) <= {f"{label}={value}" for label, value in cell.labels.items()}]
 
 
-def study_section(name: str, results: Results, folder: Path, quick: bool = False) -> Section:
+def _section(name: str, results: Results, folder: Path, quick: bool) -> Section:
     """A study's part of a report. Its plots and animation are left in `folder` too."""
-    module = study(name)
-    tables = {module.CAPTIONS[title]: table for title, table in tables_of(name, results.rows).items()}
-    plots = {module.CAPTIONS[title]: path for title, path in draw_plots(name, results.rows, folder).items()}
+    study = find_study(name)
+    tables = {study.captions.get(title, title): table for title, table in tables_of(name, results.rows).items()}
+    plots = {study.captions.get(title, title): path for title, path in draw_plots(name, results.rows, folder).items()}
     notes = ["A smoke test, with few seeds and short runs. Draw no conclusions from it."] * quick
-    section = Section(module.TITLE, notes, tables, plots, {}, results.machines, results.failures)
-    if (env_id := module.EXHIBIT) is not None:
+    section = Section(study.title, notes, tables, plots, {}, results.machines, results.failures)
+    if (env_id := study.animated_id) is not None:
         clip = attempt(lambda: write_clip(exhibit(env_id), folder / "play.gif"))
         if isinstance(clip, Failure):
             notes.append(f"There is no animation. {clip.cause}")

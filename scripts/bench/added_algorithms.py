@@ -20,7 +20,7 @@ class Maker(Protocol):
     def __call__(self, env: Any, /, *, seed: int) -> Algorithm: ...
 
 
-Watcher = Callable[[Algorithm, int, Any], None]
+StepCallback = Callable[[Algorithm, int, Any], None]
 """Called after each step with the model, the steps so far, and what `step` returned."""
 
 
@@ -28,16 +28,16 @@ class _BudgetSpent(BaseException):
     """Not an `Exception`, so that no algorithm's own handler swallows it."""
 
 
-class _Referee:
+class _StepBudget:
     """Seeds the environment as our own trainers would, reports each step, and allows no more than the budget."""
 
     env: Any
     model: Algorithm
 
-    def __init__(self, env: Any, seed: int, budget: int, watch: Watcher) -> None:
+    def __init__(self, env: Any, seed: int, budget: int, on_step: StepCallback) -> None:
         super().__init__(env)  # type: ignore[call-arg]
         self._seed: int | None = derive(seed, "environment", 0)
-        self._budget, self._watch, self.steps = budget, watch, 0
+        self._budget, self._on_step, self.steps = budget, on_step, 0
         self.reward_range = getattr(env, "reward_range", None)  # Says that this `step` leaves the rewards alone.
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
@@ -49,26 +49,26 @@ class _Referee:
             raise _BudgetSpent
         outcome = self.env.step(action)
         self.steps += 1
-        self._watch(self.model, self.steps, outcome)
+        self._on_step(self.model, self.steps, outcome)
         return outcome
 
 
-class _RefereedEnv(_Referee, gymnasium.Wrapper[Any, Any, Any, Any]):
+class _BudgetedEnv(_StepBudget, gymnasium.Wrapper[Any, Any, Any, Any]):
     pass
 
 
-class _RefereedGame(_Referee, BaseParallelWrapper[str, Any, Any]):
+class _BudgetedGame(_StepBudget, BaseParallelWrapper[str, Any, Any]):
     pass
 
 
-def train(make: Maker, env: Any, seed: int, steps: int, watch: Watcher = lambda *_: None) -> Algorithm:
+def train(make: Maker, env: Any, seed: int, steps: int, on_step: StepCallback = lambda *_: None) -> Algorithm:
     """One call of `learn`, for exactly `steps`: an algorithm that rounds up to whole rollouts is stopped there."""
-    refereed = (_RefereedEnv if isinstance(env, gymnasium.Env) else _RefereedGame)(env, seed, steps, watch)
-    model = refereed.model = make(refereed, seed=seed)
+    budgeted = (_BudgetedEnv if isinstance(env, gymnasium.Env) else _BudgetedGame)(env, seed, steps, on_step)
+    model = budgeted.model = make(budgeted, seed=seed)
     with contextlib.suppress(_BudgetSpent):
         model.learn(steps)
-    if refereed.steps < steps:
-        raise ValueError(f"learn({steps:,}) took only {refereed.steps:,} steps in the environment that it was given")
+    if budgeted.steps < steps:
+        raise ValueError(f"learn({steps:,}) took only {budgeted.steps:,} steps in the environment that it was given")
     return model
 
 

@@ -1,5 +1,6 @@
 """From a study's per-seed results to its tables and plots, in a folder or in the docs."""
 
+import contextlib
 import gzip
 import json
 import re
@@ -10,10 +11,9 @@ import pandas as pd
 
 from pentathlon.exports import as_markdown
 from pentathlon.files import write_whole
-from pentathlon.registry import STUDIES
-from pentathlon.scripts.bench.headlines import headlines
+from pentathlon.registry import STUDIES, load_plugins
 from pentathlon.scripts.bench.runner import Results, Row
-from pentathlon.scripts.bench.study import study
+from pentathlon.scripts.bench.study import find_study
 from pentathlon.scripts.experiments.machine import describe_machine
 from pentathlon.scripts.reporting.plots import save_figure
 
@@ -37,12 +37,12 @@ def read_results(path: Path) -> Results:
 
 
 def tables_of(name: str, rows: list[Row]) -> dict[str, pd.DataFrame]:
-    made = study(name).tables(pd.DataFrame(rows)) if rows else {}
+    made = find_study(name).tables(pd.DataFrame(rows)) if rows else {}
     return {title: table for title, table in made.items() if not table.empty}
 
 
 def draw_plots(name: str, rows: list[Row], folder: Path) -> dict[str, Path]:
-    figures = study(name).plots(pd.DataFrame(rows)) if rows else {}
+    figures = find_study(name).plots(pd.DataFrame(rows)) if rows else {}
     return {title: save_figure(figure, folder / f"{name}-{title}.png") for title, figure in figures.items()}
 
 
@@ -52,8 +52,19 @@ def with_tables(page: str, name: str, tables: Mapping[str, pd.DataFrame]) -> str
     return _SLOT.sub(lambda slot: slot[1] + texts[slot[2]] + slot[3] if slot[2] in texts else slot[0], page)
 
 
+def headlines(results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The README's table, from the `results` of each study by name. A line whose rows are missing is left out."""
+    lines = []
+    for name, rows in results.items():
+        for position, title, describe in find_study(name).headlines:
+            with contextlib.suppress(LookupError):
+                lines.append((position, title, describe(rows)))
+    return pd.DataFrame([line[1:] for line in sorted(lines)], columns=["Measure", "Result"])
+
+
 def with_headlines(readme: str, docs: Path) -> str:
     """The README with its ``<!-- table readme/headlines -->`` slot filled from the results stored under `docs`."""
+    load_plugins()
     paths = {name: docs / "results" / f"{name}.json.gz" for name in STUDIES}
     results = {name: pd.DataFrame(read_results(path).rows) for name, path in paths.items() if path.exists()}
     return with_tables(readme, "readme", {"headlines": headlines(results)})
@@ -64,11 +75,11 @@ def _is_among(row: Row, labels: list[Row]) -> bool:
 
 
 def publish(name: str, results: Results, labels: list[Row], docs: Path) -> None:
-    """Store the rows under `docs`, in place of earlier ones with those labels, and renew tables and plots.
+    """Store the rows under `docs`, replacing earlier ones with those labels, and renew tables and plots.
 
     Earlier rows of cells that the study no longer has are dropped. The README beside `docs` gets new headline figures.
     """
-    path, order = docs / "results" / f"{name}.json.gz", [cell.labels for cell in study(name).cells(quick=False)]
+    path, order = docs / "results" / f"{name}.json.gz", [cell.labels for cell in find_study(name).cells(False)]
     earlier = read_results(path) if path.exists() else Results([], [], [])
     kept = [row for row in earlier.rows if _is_among(row, order) and not _is_among(row, labels)]
     rows = sorted(kept + results.rows, key=lambda row: [not one.items() <= row.items() for one in order])

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import pentathlon
 from pentathlon.files import write_whole
+from pentathlon.registry import load_plugins
 from pentathlon.scripts.experiments.machine import describe_machine
 from pentathlon.scripts.experiments.workers import Failure, Workers, attempt, in_process
 
@@ -22,20 +23,29 @@ Row = dict[str, Any]
 
 @dataclasses.dataclass(frozen=True)
 class Cell:
-    """One algorithm with one setting, over some seeds."""
+    """One configuration of a study, such as an algorithm with its settings, to run on several seeds.
+
+    Stored results are reused for as long as the labels, arguments, seeds and Pentathlon's version stay the same.
+
+    Args:
+        labels: Names and values that tell this cell from the others. They are columns of its result rows, and what
+            ``--only`` filters by.
+        run: ``run(seed, **arguments)`` returns a dictionary of metrics that JSON can hold. If it has a parameter
+            `folder`, it gets a path of its own, where it may make a folder for files such as checkpoints.
+        seeds: One run for each.
+        arguments: Keywords for `run`, which JSON must be able to hold.
+        block: How many seeds run and are stored together. Raise it for runs that take only milliseconds.
+        alone: Run on this machine with no other cell beside it, as timings need.
+        resumes: Whether stored results are reused.
+    """
 
     labels: Row
-    """What tells this cell from the others. Each of its result rows starts with these."""
     run: Callable[..., Row]
-    """``run(seed, **arguments)`` returns figures that JSON can hold. A long one may also take a `folder`."""
     seeds: Sequence[int]
     arguments: Row = dataclasses.field(default_factory=dict)
     block: int = 1
-    """Seeds that run, and are stored, together. Raise it for runs that take only milliseconds."""
     alone: bool = False
-    """It is timed against a peer, so it runs on this machine with nothing beside it."""
     resumes: bool = True
-    """Whether results that were stored earlier still count."""
 
 
 class Results(NamedTuple):
@@ -62,6 +72,8 @@ def _read_json(path: Path) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Job:
+    """One block of a cell's seeds, with the file that stores its rows."""
+
     cell: Cell
     seeds: Sequence[int]
     path: Path
@@ -88,18 +100,19 @@ class Job:
     def perform(self, remote: bool) -> Outcome:
         if self.version != pentathlon.__version__:
             raise ValueError(f"the worker has Pentathlon {pentathlon.__version__}, and the study {self.version}")
-        with tempfile.TemporaryDirectory() if remote else contextlib.nullcontext(self.path.parent) as place:
-            rows = [attempt(functools.partial(self._run, seed, Path(place))) for seed in self.seeds]
-            written = filter(Path.is_file, Path(place).rglob("*")) if remote else ()
-            return Outcome(rows, describe_machine(), {path.relative_to(place): path.read_bytes() for path in written})
+        load_plugins()  # A new worker has yet to register other packages' ids and trainers.
+        with tempfile.TemporaryDirectory() if remote else contextlib.nullcontext(self.path.parent) as parent:
+            rows = [attempt(functools.partial(self._run, seed, Path(parent))) for seed in self.seeds]
+            written = filter(Path.is_file, Path(parent).rglob("*")) if remote else ()
+            return Outcome(rows, describe_machine(), {path.relative_to(parent): path.read_bytes() for path in written})
 
-    def _run(self, seed: int, place: Path) -> Row:
+    def _run(self, seed: int, parent: Path) -> Row:
         cell, takes_folder = self.cell, "folder" in inspect.signature(self.cell.run).parameters
-        folder = {"folder": place / f"{self.path.stem}-{seed}"} if takes_folder else {}
+        folder = {"folder": parent / f"{self.path.stem}-{seed}"} if takes_folder else {}
         return dict(json.loads(json.dumps({**cell.labels, "seed": seed, **cell.run(seed, **cell.arguments, **folder)})))
 
     def store(self, outcome: Outcome | Failure) -> list[str]:
-        """Returns the failures."""
+        """Add the rows and files of `outcome` to those on disk. Returns a line for each seed that failed."""
         name = ", ".join(f"{label}={value}" for label, value in self.cell.labels.items())
         if isinstance(outcome, Failure):
             return [f"{name}, seed {seed}: {outcome.cause}" for seed in self.seeds]
@@ -114,6 +127,7 @@ class Job:
 
 
 def plan(cells: Sequence[Cell], folder: Path) -> list[Job]:
+    """A job for each block of seeds of the `cells`, filed in `folder` under a digest of what it runs."""
     jobs = []
     for cell in cells:
         for first in range(0, len(cell.seeds), cell.block):
@@ -131,7 +145,10 @@ def run_cells(
     remote: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> Results:
-    """What the folder already holds is not run again. `remote` says that the workers may not share our disk."""
+    """Run those of the `cells`' seeds that `folder` does not hold yet, and return all their results.
+
+    `remote` says that the `workers` may not share our disk. `report` is called with progress messages.
+    """
     jobs = plan(cells, folder)
     for job in jobs:
         if not job.cell.resumes:
@@ -142,9 +159,9 @@ def run_cells(
     failures, done, began, reported = [], 0, time.monotonic(), 0.0
     for alone in (False, True):
         batch = [job for job in waiting if job.cell.alone == alone]
-        tasks = [functools.partial(job.perform, remote and not alone) for job in batch]
-        for number, outcome in (in_process if alone else workers)(tasks):
-            failures += batch[number].store(outcome)
+        calls = [functools.partial(job.perform, remote and not alone) for job in batch]
+        for index, outcome in (in_process if alone else workers)(calls):
+            failures += batch[index].store(outcome)
             done += 1
             if (seconds := time.monotonic() - began) > reported + 10 or done == len(waiting):
                 report(f"{done} of {len(waiting)} jobs in {seconds:,.0f} s")

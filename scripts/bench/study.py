@@ -1,39 +1,59 @@
-"""The benchmark studies. Each module is a `Study`, which `pentathlon.scripts.bench` runs and reports on."""
+"""What a benchmark study consists of, and how one is found by name."""
 
-from typing import TYPE_CHECKING, Protocol
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
 
 from pentathlon.options import unknown
 from pentathlon.registry import STUDIES, find
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
-
-    from pentathlon.scripts.bench.added_algorithms import Maker
-    from pentathlon.scripts.bench.runner import Cell
+from pentathlon.scripts.bench.added_algorithms import Maker
+from pentathlon.scripts.bench.runner import Cell
 
 
-class Study(Protocol):
-    TITLE: str
-    CAPTIONS: dict[str, str]
-    """Of each table and plot, by its name."""
-    EXHIBIT: str | None
-    """The id that the report animates."""
+class Headline(NamedTuple):
+    """One line of the README's table of results."""
 
-    def cells(self, quick: bool) -> "list[Cell]":
-        """What to run. `quick` asks for a smoke test."""
-
-    def entrant_cells(self, name: str, make: "Maker", quick: bool) -> "list[Cell]":
-        """What to run for a user's algorithm."""
-
-    def tables(self, results: "pd.DataFrame") -> "dict[str, pd.DataFrame]":
-        """From the results, a row for each cell and seed, to the tables that they allow."""
-
-    def plots(self, results: "pd.DataFrame") -> "dict[str, Figure]": ...
+    position: int
+    """The lines of all the studies are sorted by this number."""
+    title: str
+    describe: Callable[[pd.DataFrame], str]
+    """From the study's results to the line's text. A `LookupError` leaves the line out."""
 
 
-def study(name: str) -> Study:
-    found: Study | None = find(STUDIES, name)
-    if found is None:
+@dataclasses.dataclass(frozen=True)
+class Study:
+    """What `bench` runs and reports on. Give it a name with `pentathlon.register_study`.
+
+    Args:
+        title: The heading of the study's part of the report.
+        cells: ``cells(quick)`` returns the `Cell` objects to run. `quick` asks for a smoke test.
+        tables: ``tables(results)`` returns DataFrames by name; their indexes are not shown. `results` has a row for
+            each cell and seed. With ``--only``, or after a failure, it lacks some.
+        plots: ``plots(results)`` returns Matplotlib figures by name.
+        captions: The caption of each table and plot, by name. One that has none is shown under its name.
+        animated_id: An environment id. The report shows its shipped model, or its default trainer, playing.
+        added_cells: ``added_cells(name, make, quick)`` returns the cells for an algorithm in `bench`'s `add`.
+            With None, the study refuses added algorithms.
+        headlines: The study's lines in the README, which ``--publish`` renews.
+    """
+
+    title: str
+    cells: Callable[[bool], Sequence[Cell]]
+    tables: Callable[[pd.DataFrame], Mapping[str, pd.DataFrame]]
+    plots: Callable[[pd.DataFrame], Mapping[str, Figure]] = lambda results: {}
+    captions: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    animated_id: str | None = None
+    added_cells: Callable[[str, Maker, bool], Sequence[Cell]] | None = None
+    headlines: Sequence[Headline] = ()
+
+
+def find_study(name: str) -> Study:
+    """The study that is registered as `name`. A registered module stands for its attribute `STUDY`."""
+    if (found := find(STUDIES, name)) is None:
         raise unknown("study", name, [*STUDIES, "all"])
-    return found
+    if not isinstance(study := getattr(found, "STUDY", found), Study):
+        raise ValueError(f"the study {name} must be a Study, or a module whose STUDY is one; not {found!r:.80}")
+    return study

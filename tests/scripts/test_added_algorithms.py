@@ -15,7 +15,7 @@ def run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "make", "only", "label", "ours", "figure"),
+    ("name", "make", "only", "label", "ours", "metric"),
     [
         ("bandit", ThompsonSampling, ["machines=0"], "agent", "Thompson", "curve"),
         ("churn", LinUCB, ["part=synthetic"], "agent", "LinUCB (the default)", "regrets"),
@@ -24,10 +24,10 @@ def run(tmp_path):
         ),
     ],
 )
-def test_one_of_ours_entered_as_a_strangers_gets_its_own_numbers(run, name, make, only, label, ours, figure):
+def test_one_of_ours_entered_as_a_strangers_gets_its_own_numbers(run, name, make, only, label, ours, metric):
     rows, failures, report = run(name, {"mine": make}, only=only)
     assert failures == []
-    assert rows[rows[label] == "mine"][figure].tolist() == rows[rows[label] == ours][figure].tolist() != []
+    assert rows[rows[label] == "mine"][metric].tolist() == rows[rows[label] == ours][metric].tolist() != []
     assert "<td>mine</td>" in report.read_text(encoding="utf-8")
 
 

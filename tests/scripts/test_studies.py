@@ -1,6 +1,8 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -8,8 +10,9 @@ import pytest
 
 from pentathlon.files import locked
 from pentathlon.registry import STUDIES
-from pentathlon.scripts.bench.headlines import LINES, headlines
+from pentathlon.scripts.bench import Study, bench
 from pentathlon.scripts.bench.publishing import (
+    headlines,
     markdown,
     publish,
     read_results,
@@ -19,11 +22,11 @@ from pentathlon.scripts.bench.publishing import (
     write_results,
 )
 from pentathlon.scripts.bench.runner import Cell, run_cells
-from pentathlon.scripts.bench.studies import speed
 from pentathlon.scripts.bench.studies.speed import training
-from pentathlon.scripts.bench.studies.speed.comparisons import all_races
-from pentathlon.scripts.bench.study import study
-from tests.support import ROOT, running, wait_until
+from pentathlon.scripts.bench.studies.speed.comparisons import all_workloads
+from pentathlon.scripts.bench.studies.speed.tabulation import REPORT_ONLY
+from pentathlon.scripts.bench.study import find_study
+from tests.support import ROOT, examples, running, wait_until
 
 RESULTS = ROOT / "docs" / "results"
 
@@ -126,7 +129,10 @@ def test_each_study_runs(command, name, data_file):
     assert tables
     assert all(markdown(table) in printed for table in tables.values())
     page = Path("out/report.html").read_text(encoding="utf-8")
-    assert (page.count("<table>"), page.count("data:image/gif")) == (len(tables), study(name).EXHIBIT is not None)
+    assert (page.count("<table>"), page.count("data:image/gif")) == (
+        len(tables),
+        find_study(name).animated_id is not None,
+    )
 
 
 def test_all_gives_each_study_a_folder_and_a_part_of_one_report(command):
@@ -139,7 +145,7 @@ def test_the_tables_in_the_docs_come_from_the_stored_results(name):
     tables = tables_of(name, read_results(RESULTS / f"{name}.json.gz").rows)
     manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
     in_docs = set(re.findall(f"<!-- table {name}/(.*) -->", manual))
-    assert in_docs == set(tables) - set(getattr(study(name), "REPORT_ONLY", ()))
+    assert in_docs == set(tables) - set(REPORT_ONLY if name == "speed" else ())
     assert with_tables(manual, name, tables) == manual
 
 
@@ -148,7 +154,7 @@ def test_the_readmes_headline_figures_come_from_the_stored_results():
     emptied = re.sub(r"(<!-- table readme/headlines -->\n).*?(?=<!-- end -->)", r"\1", readme, flags=re.DOTALL)
     assert emptied != readme
     assert with_headlines(emptied, ROOT / "docs") == readme
-    assert [title for title, _, _ in LINES if f"| {title} |" not in readme] == []
+    assert [line for name in STUDIES for line in find_study(name).headlines if f"| {line.title} |" not in readme] == []
 
 
 def test_the_headlines_join_no_two_experiments_and_leave_out_no_rival():
@@ -163,8 +169,10 @@ def test_the_headlines_join_no_two_experiments_and_leave_out_no_rival():
     ]
     assert re.findall(r"\d[\d.]+", line("churn", customers)) == ["0.200", "0.100", "3.5"]
     curves = {"DRQN": [70, 90], "PPO": [85, 90], "RecurrentPPO": [0, 70]}
-    race = {"part": "race", "opponent": "random", "seconds": [2, 4]}
-    seekers = line("hide-and-seek", [race | {"algorithm": name, "return": curve} for name, curve in curves.items()])
+    curve_row = {"part": "race", "opponent": "random", "seconds": [2, 4]}
+    seekers = line(
+        "hide-and-seek", [curve_row | {"algorithm": name, "return": curve} for name, curve in curves.items()]
+    )
     assert seekers.endswith("DRQN in 3.0 s, PPO within 2.0 s, RecurrentPPO not in 4 s on 1 of 1 seeds")
     grid = {"part": "learning", "method": "novel", "pattern": "border"}
     grids = [
@@ -175,36 +183,46 @@ def test_the_headlines_join_no_two_experiments_and_leave_out_no_rival():
 
 
 def test_a_speed_is_compared_only_with_that_of_the_same_job():
-    compared = {(race.ours.name, race.interface): race for race in all_races() if race.peer}
-    for race in compared.values():
-        ours, theirs = race.ours.make, race.peer.make
+    compared = {(workload.ours.name, workload.interface): workload for workload in all_workloads() if workload.peer}
+    for workload in compared.values():
+        ours, theirs = workload.ours.make, workload.peer.make
         if theirs.func is training.peer_bandit:  # Python steps the peer, so it must step ours, on the same problem.
-            assert (ours.func, ours.args[0].wrapped, ours.args[0].subject) == (training.learning, True, theirs.args[1])
+            assert (ours.func, ours.args[0].wrapped, ours.args[0].factory) == (training.learning, True, theirs.args[1])
             assert ours.args[0].algo != "random"
         else:
             assert ours.func is theirs.func
-        assert "CartPole" not in race.peer.name
+        assert "CartPole" not in workload.peer.name
     assert ("FlapPyBird-v0", "single") in compared
 
 
 def test_the_speed_page_is_short_and_shows_every_peer_that_wins():
     def page(rate_of_peer):
         rows = [
-            {"part": race.part, "what": race.ours.name, "interface": race.interface, "ours_mb": 1, "theirs_mb": None}
-            | {
-                "peer": race.peer and race.peer.name,
-                "ours": [2, 2.1],
-                "theirs": rate_of_peer(race) if race.peer else [],
+            {
+                "part": workload.part,
+                "what": workload.ours.name,
+                "interface": workload.interface,
+                "ours_mb": 1,
+                "theirs_mb": None,
             }
-            for race in all_races()
+            | {
+                "peer": workload.peer and workload.peer.name,
+                "ours": [2, 2.1],
+                "theirs": rate_of_peer(workload) if workload.peer else [],
+            }
+            for workload in all_workloads()
         ]
-        return {title: table for title, table in tables_of("speed", rows).items() if title not in speed.REPORT_ONLY}
+        return {title: table for title, table in tables_of("speed", rows).items() if title not in REPORT_ONLY}
 
-    shown = page(lambda race: [4, 4.2] if race.peer.name.startswith("SB3") or race.part == "start-up" else [1, 1])
+    shown = page(
+        lambda workload: [4, 4.2] if workload.peer.name.startswith("SB3") or workload.part == "start-up" else [1, 1]
+    )
     assert sum(table.size for table in shown.values()) < 100
-    for winner in (race for race in all_races() if race.peer):
+    for winner in (workload for workload in all_workloads() if workload.peer):
         labels = winner.ours.name, winner.interface
-        slower = page(lambda race, labels=labels: [4, 4.2] if (race.ours.name, race.interface) == labels else [1, 1])
+        slower = page(
+            lambda workload, labels=labels: [4, 4.2] if (workload.ours.name, workload.interface) == labels else [1, 1]
+        )
         (line,) = markdown(slower["slower"]).splitlines()[2:]
         assert all(word in line for word in (winner.ours.name, winner.peer.name, "0.5"))
 
@@ -227,3 +245,68 @@ def test_publishing_some_cells_keeps_the_others(tmp_path):
     publish("flappy", stored._replace(rows=renewed), [{"agent": "proof"}], tmp_path)
     assert read_results(tmp_path / "results/flappy.json.gz").rows == stored.rows[: -len(renewed)] + renewed
     assert (tmp_path / "page.md").read_text().count("12,345") == len(renewed)
+
+
+def test_an_interval_stops_at_what_is_possible():
+    run = {"part": "race", "opponent": "random", "algorithm": "PPO", "steps": [9], "return": [90], "length": [9]}
+    rows = [run | {"seconds": [seconds], "caught": [caught]} for seconds, caught in ((1, 1), (9, 0.99))]
+    (row,) = tables_of("hide-and-seek", rows)["random"].to_dict("records")
+    assert row["Final catch rate (%)"] == "99.50 [93.15, 100.00]"
+    assert row["Seconds to reach a return of 80"] == "5 [0, 56]"
+
+
+PLUGIN = """
+import os
+
+import gymnasium
+
+import pentathlon
+from pentathlon.scripts.bench import Cell, Study
+
+pentathlon.register("Sweets-v0", "pentathlon.envs.bandit.env:CandyBandit")
+
+
+def cells(quick):
+    def run(seed):  # It travels by value, so nothing imports this module in the worker but the entry point.
+        return {"arms": int(gymnasium.make("Sweets-v0").action_space.n), "process": os.getpid()}
+
+    return [Cell({"shop": "sweets"}, run, range(2))]
+
+
+pentathlon.register_study("sweets", Study("Sweet shop", cells, lambda results: {"Arms": results[["seed", "arms"]]}))
+"""
+
+
+def test_another_packages_study_is_part_of_all_and_runs_on_workers(tmp_path):
+    (tmp_path / "sweets.py").write_text(PLUGIN)
+    (metadata := tmp_path / "sweets-1.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: sweets\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[pentathlon]\nsweets = sweets\n")
+    line = [
+        sys.executable,
+        "-m",
+        "pentathlon.scripts",
+        *["bench", "all", "--only", "shop=sweets", "--jobs", "2", "--out", "out"],
+    ]
+    with subprocess.Popen(line, cwd=tmp_path) as process:
+        assert process.wait(200) == 0
+    rows = read_results(tmp_path / "out/sweets/results.json.gz").rows
+    assert [(row["arms"], row["process"] == process.pid) for row in rows] == [(6, False)] * 2
+    assert (tmp_path / "out/sweets/tables.md").read_text().startswith("## Arms\n\n| seed | arms |")
+    assert "Sweet shop" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_the_docs_own_study_runs_and_is_refused_what_it_lacks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(STUDIES, "exploration", None)  # So that the example's entry is removed afterwards.
+    (example,) = (code for code in examples(ROOT / "docs/benchmarks.md") if "register_study" in code)
+    exec(example.replace('bench("exploration"', 'bench("exploration", jobs=1'), names := {})
+    assert (len(names["rows"]), names["failures"], type(find_study("exploration"))) == (9, [], Study)
+    with pytest.raises(ValueError, match="no added algorithms"):
+        bench("exploration", {"mine": print})
+    Path("exploration-regret.png").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"regret\.png"):
+        bench("exploration", jobs=1, out=".")
+    STUDIES["exploration"] = "json"
+    with pytest.raises(ValueError, match="must be a Study"):
+        bench("exploration")

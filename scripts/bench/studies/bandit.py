@@ -10,11 +10,13 @@ from matplotlib.figure import Figure
 
 from pentathlon.scripts.bench.added_algorithms import Maker, StagedTotals, online_totals
 from pentathlon.scripts.bench.runner import Cell, Row
+from pentathlon.scripts.bench.studies.summaries import rows_with
+from pentathlon.scripts.bench.study import Headline, Study
 from pentathlon.scripts.reporting.plots import band, count_along_x, panels, verbatim
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.estimates import estimate, paired_ratio
 
-TITLE, EXHIBIT = "Candy bandit", "CandyBandit-v0"
+ENV_ID = "CandyBandit-v0"
 CAPTIONS = {
     "default": "2,000 pulls on the default machines",
     "drawn": "Regret on machines whose chances are drawn from U(0, 1)",
@@ -54,20 +56,20 @@ def _row(seed: int, machines: int, totals: list[tuple[float, float]]) -> Row:
 
 def run(seed: int, algo: str, settings: Row, machines: int, pulls: int, stages: int) -> Row:
     staged = StagedTotals(pulls // stages if seed < CURVES else pulls)
-    trainer_class(algo)(EXHIBIT, seed=seed, env_kwargs=_options(seed, machines), **settings).learn(pulls, staged)
+    trainer_class(algo)(ENV_ID, seed=seed, env_kwargs=_options(seed, machines), **settings).learn(pulls, staged)
     return _row(seed, machines, staged.totals)
 
 
-def run_entrant(make: Maker, seed: int, machines: int) -> Row:
-    env = gymnasium.make(EXHIBIT, **_options(seed, machines))
+def run_added(make: Maker, seed: int, machines: int) -> Row:
+    env = gymnasium.make(ENV_ID, **_options(seed, machines))
     return _row(seed, machines, online_totals(make, env, seed, PULLS, STAGES))
 
 
-def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
     return [
         Cell(
             {"agent": name, "machines": machines, "pulls": PULLS},
-            partial(run_entrant, make),
+            partial(run_added, make),
             range(10 if quick else CURVES),
             {"machines": machines},
             block=10,
@@ -103,18 +105,20 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
         {
             "Agent": name,
             "Runs": f"{len(runs):,}",
-            "Total reward": estimate(runs["reward"]),
-            "Regret": estimate(runs["regret"]),
+            f"Total reward in {PULLS:,} pulls": estimate(runs["reward"]),
+            f"Total regret in {PULLS:,} pulls": estimate(runs["regret"]),
         }
         for name, runs in results[results["machines"] == DEFAULT].groupby("agent", sort=False)
     ]
     drawn = []
     for (machines, pulls), runs in results[results["machines"] != DEFAULT].groupby(["machines", "pulls"], sort=False):
         regrets = runs.pivot(index="seed", columns="agent", values="regret")
-        row = {"Machines": machines, "Pulls": f"{pulls:,}", "Runs": f"{len(regrets):,}"}
-        row |= {name: estimate(regrets[name].dropna()) for name in runs["agent"].unique()}
+        row = {"Machines": machines, "Pulls per run": f"{pulls:,}", "Runs": f"{len(regrets):,}"}
+        row |= {f"Total regret: {name}": estimate(regrets[name].dropna()) for name in runs["agent"].unique()}
         if set(RIVALS) <= set(regrets):
-            row["HorizonIndex / Thompson"] = f"{paired_ratio(regrets['HorizonIndex'], regrets['Thompson']):.2f}"
+            row["Regret ratio: HorizonIndex / Thompson"] = (
+                f"{paired_ratio(regrets['HorizonIndex'], regrets['Thompson']):.2f}"
+            )
         drawn.append(row)
     return {"default": pd.DataFrame(default), "drawn": pd.DataFrame(drawn)}
 
@@ -142,3 +146,24 @@ def _curves(agents: dict[Any, pd.DataFrame]) -> Figure:
 def plots(results: pd.DataFrame) -> dict[str, Figure]:
     agents = dict(list(results[results["machines"] == DEFAULT].groupby("agent", sort=False)))
     return {"curves": _curves(agents), "regret": _boxes(agents)} if agents else {}
+
+
+def _headline(results: pd.DataFrame) -> str:
+    untold, told, thompson = (
+        rows_with(results, agent=agent, machines=DEFAULT)["regret"].mean()
+        for agent in ("HorizonIndex", TOLD, "Thompson")
+    )
+    ours = f"{untold:.1f} over {PULLS:,} pulls, or {told:.1f} when told how many there will be"
+    return f"{ours}; Thompson sampling has {thompson:.1f}"
+
+
+STUDY = Study(
+    "Candy bandit",
+    cells,
+    tables,
+    plots,
+    CAPTIONS,
+    animated_id=ENV_ID,
+    added_cells=added_cells,
+    headlines=[Headline(3, "Bandit regret", _headline)],
+)

@@ -14,13 +14,14 @@ from matplotlib.figure import Figure
 from pentathlon.scripts.bench.added_algorithms import Maker, StagedTotals, online_totals
 from pentathlon.scripts.bench.runner import Cell, Row
 from pentathlon.scripts.bench.studies import peers
+from pentathlon.scripts.bench.studies.summaries import rows_with
+from pentathlon.scripts.bench.study import Headline, Study
 from pentathlon.scripts.reporting.plots import band, panels
 from pentathlon.trainers import Totals
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.estimates import estimate, paired_ratio
 from pentathlon.trainers.contextual.oracles import ORACLES
 
-TITLE, EXHIBIT = "Churn", "SyntheticChurn-v0"
 CAPTIONS = {
     "telco": "Mean reward on the Telco table, with balanced classes",
     "digits": "Mean reward on scikit-learn's digits",
@@ -79,7 +80,7 @@ def run(seed: int, data: str, steps: int, algo: str, settings: Row) -> Row:
     return _row(data, steps, staged.totals)
 
 
-def run_entrant(make: Maker, seed: int, data: str, steps: int) -> Row:
+def run_added(make: Maker, seed: int, data: str, steps: int) -> Row:
     return _row(data, steps, online_totals(make, _env(data), seed, steps, STAGES))
 
 
@@ -149,8 +150,8 @@ def cells(quick: bool) -> list[Cell]:
     return made
 
 
-def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
-    run = functools.partial(run_entrant, make)
+def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    run = functools.partial(run_added, make)
     return [
         Cell(
             {"part": data, "agent": name},
@@ -167,11 +168,17 @@ def _rewards_table(results: pd.DataFrame) -> pd.DataFrame:
     """All agents meet the same rows for a seed, so their differences are paired."""
     rewards, rows = results.pivot(index="seed", columns="agent", values="reward"), []
     for name in results["agent"].unique():
-        row = {"Agent": name, "Seeds": rewards[name].count(), "Mean reward": f"{estimate(rewards[name].dropna()):.4f}"}
+        row = {
+            "Agent": name,
+            "Seeds": rewards[name].count(),
+            "Mean reward per step": f"{estimate(rewards[name].dropna()):.4f}",
+        }
         if DEFAULT in rewards and name != DEFAULT:
-            row["The default's lead, paired"] = f"{estimate((rewards[DEFAULT] - rewards[name]).dropna()):.4f}"
+            row["Reward below the default (same seeds)"] = (
+                f"{estimate((rewards[DEFAULT] - rewards[name]).dropna()):.4f}"
+            )
         if "seconds" in results and len(seconds := results.loc[results["agent"] == name, "seconds"].dropna()):
-            row["Seconds a run, stepped from Python"] = f"{estimate(seconds):.3f}"
+            row["Seconds per run (stepped from Python)"] = f"{estimate(seconds):.3f}"
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -184,7 +191,9 @@ def _parts_table(results: pd.DataFrame) -> pd.DataFrame:
     rows: dict[str, Row] = {}
     for name, runs in results.groupby("agent", sort=False):
         oracle, policy, provider = str(name).split()
-        rows.setdefault(oracle, {"Oracle": oracle})[f"{policy}, {provider}"] = f"{estimate(runs['reward']):.3f}"
+        rows.setdefault(oracle, {"Oracle": oracle})[f"Mean reward: {policy}, {provider}"] = (
+            f"{estimate(runs['reward']):.3f}"
+        )
     return pd.DataFrame(list(rows.values()))
 
 
@@ -194,8 +203,12 @@ def _regret_table(results: pd.DataFrame) -> pd.DataFrame:
         for name, runs in results.groupby("agent", sort=False)
     }
     return pd.DataFrame(
-        {"Agent": name, "Regret a step, second half": f"{estimate(regrets):.4f}"}
-        | ({"% of random's": f"{paired_ratio(100 * regrets, late['random']):.1f}"} if "random" in late else {})
+        {"Agent": name, "Regret per step (second half of training)": f"{estimate(regrets):.4f}"}
+        | (
+            {"Regret as % of the random agent's": f"{paired_ratio(100 * regrets, late['random']):.1f}"}
+            if "random" in late
+            else {}
+        )
         for name, regrets in late.items()
     )
 
@@ -211,10 +224,33 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
     synthetic = results[results["part"] == "synthetic"]
     if synthetic.empty:
         return {}
-    figure, (axes,) = panels(["regret a step on the synthetic customers"])
+    figure, (axes,) = panels(["regret per step on the synthetic customers"])
     for name, runs in synthetic.groupby("agent", sort=False):
         band(axes, np.linspace(0, 100, STAGES + 1)[1:], runs["regrets"], name)
     axes.set_yscale("log")
     axes.legend(frameon=False, fontsize=9, loc="upper right", bbox_to_anchor=(1, 0.92))
     axes.set_xlabel("% of the steps")
     return {"regret": figure}
+
+
+def _headline(results: pd.DataFrame) -> str:
+    """From the one experiment in which Python steps both sides. Only its runs are timed."""
+    timed = rows_with(results, part="telco").dropna(subset="seconds")
+    timed = timed.assign(is_peer=timed["agent"].str.startswith("Vowpal Wabbit"))
+    ours, theirs = (rows_with(timed, is_peer=side)[["reward", "seconds"]].mean() for side in (False, True))
+    rewards = f"LinUCB earns {ours['reward']:.3f} a customer, and a tuned Vowpal Wabbit {theirs['reward']:.3f}"
+    return (
+        f"{rewards}; with both stepped from Python, LinUCB runs at {theirs['seconds'] / ours['seconds']:.1f}× its speed"
+    )
+
+
+STUDY = Study(
+    "Churn",
+    cells,
+    tables,
+    plots,
+    CAPTIONS,
+    animated_id="SyntheticChurn-v0",
+    added_cells=added_cells,
+    headlines=[Headline(4, "Churn", _headline)],
+)

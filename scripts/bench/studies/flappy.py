@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 from pentathlon.kernel import Array
 from pentathlon.scripts.bench.added_algorithms import Maker, train
 from pentathlon.scripts.bench.runner import Cell, Row
+from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
+from pentathlon.scripts.bench.study import Headline, Study
 from pentathlon.scripts.experiments.limits import UNLIMITED
 from pentathlon.scripts.experiments.timing import TimedTraining
 from pentathlon.scripts.reporting.plots import count_along_x, panels
@@ -21,13 +23,12 @@ from pentathlon.trainers import Callback, QLearning, StopAfter, evaluate, verify
 from pentathlon.trainers.common.episodes import Episodes
 from pentathlon.trainers.common.estimates import estimate
 
-TITLE, EXHIBIT = "Flappy Bird", "FlapPyBird-v0"
 CAPTIONS = {
-    "scores": "Scores in 25 new games a seed",
+    "scores": "Scores in 25 new games for each seed",
     "proof": "Training until the bird provably never dies",
     "curves": "Scores in training",
 }
-ENTRANT_STEPS, ENTRANT_CAP = 1_000_000, 10_000
+ADDED_STEPS, ADDED_CAP = 1_000_000, 10_000
 BIRD, GAMES, ROLLING, POINTS = "FlapPyBird-v0", 25, 50, 300
 TOP_SCORE, SHORT_CAP = 10_000_000, 1_000_000
 RECIPES: dict[str, tuple[str, Row]] = {
@@ -37,8 +38,13 @@ RECIPES: dict[str, tuple[str, Row]] = {
 FINER: Row = {"bin_widths": [4, 5, 1, 20], "bin_high": [140, None, None, None]}
 FINER_RESUME_SCORE = 100
 PUBLISHED = [
-    {"Agent": "Anthony Li's best, after 15 hours", "Mean score": "2,001,434", "Maximum": "6,720,279", "CV": "0.97"},
-    {"Agent": "kyokin78's, after over 10 hours", "Maximum": "10,000,000"},
+    {
+        "Agent": "Anthony Li's best, after 15 hours",
+        "Mean score (pipes)": "2,001,434",
+        "Best score (pipes)": "6,720,279",
+        "Score CV (SD / mean)": "0.97",
+    },
+    {"Agent": "kyokin78's, after over 10 hours", "Best score (pipes)": "10,000,000"},
 ]
 
 
@@ -97,7 +103,7 @@ def proof(seed: int, cap: int, folder: Path) -> Row:
     return row | {"rewinds": model.statistics()["deaths_replayed"]} | (_validate(model, seed, cap) if seed == 0 else {})
 
 
-def run_entrant(make: Maker, seed: int, steps: int, cap: int) -> Row:
+def run_added(make: Maker, seed: int, steps: int, cap: int) -> Row:
     scores = Scores()
 
     def note(model: Any, step: int, outcome: Any) -> None:
@@ -108,9 +114,9 @@ def run_entrant(make: Maker, seed: int, steps: int, cap: int) -> Row:
     return {"steps": steps, "rewinds": 0} | scores.thinned() | _validate(model, seed, cap)
 
 
-def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
-    budget = {"steps": 2000, "cap": 100} if quick else {"steps": ENTRANT_STEPS, "cap": ENTRANT_CAP}
-    return [Cell({"agent": name}, partial(run_entrant, make), range(1 if quick else 3), budget)]
+def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    budget = {"steps": 2000, "cap": 100} if quick else {"steps": ADDED_STEPS, "cap": ADDED_CAP}
+    return [Cell({"agent": name}, partial(run_added, make), range(1 if quick else 3), budget)]
 
 
 def cells(quick: bool) -> list[Cell]:
@@ -135,14 +141,17 @@ def _scores_row(name: Any, runs: pd.DataFrame) -> Row:
     games = np.array(list(runs["games"].dropna()), float)
     row = {
         "Agent": name,
-        "Steps": f"{runs['steps'].mean() / 1e6:,.0f}M",
+        "Training steps": f"{runs['steps'].mean() / 1e6:,.0f}M",
         "Deaths replayed": f"{runs['rewinds'].mean():,.0f}",
     }
-    row |= {"Mean score": f"{estimate(games.mean(axis=1)):,.0f}", "Maximum": f"{games.max():,.0f}"}
+    row |= {
+        "Mean score (pipes)": f"{clipped(estimate(games.mean(axis=1))):,.0f}",
+        "Best score (pipes)": f"{games.max():,.0f}",
+    }
     capped = f"{(games >= runs['cap'].max()).sum()} of {games.size}"
     return row | {
-        "CV": f"{np.mean(games.std(axis=1) / np.maximum(games.mean(axis=1), 1e-9)):.2f}",
-        "At the cap": capped,
+        "Score CV (SD / mean)": f"{np.mean(games.std(axis=1) / np.maximum(games.mean(axis=1), 1e-9)):.2f}",
+        "Games that reached the cap": capped,
     }
 
 
@@ -156,8 +165,8 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
             "Proved": "yes" if run["proved"] else "no",
             "Seconds to train": f"{run['seconds']:.1f}",
             "Seconds to check": f"{run['check_seconds']:.1f}",
-            "Situations": f"{run['situations']:,.0f}",
-            "Model, MB": f"{run['bytes'] / 1e6:.2f}",
+            "Situations checked": f"{run['situations']:,.0f}",
+            "Model size (MB)": f"{run['bytes'] / 1e6:.2f}",
         }
         for run in results[results["agent"] == "proof"].to_dict("records")
     ]
@@ -178,3 +187,21 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
         count_along_x(one, "episodes")
     axes[0].set_ylabel(f"score, and mean of {ROLLING}; a colour a seed")
     return {"curves": figure}
+
+
+def _headline(results: pd.DataFrame) -> str:
+    runs = rows_with(results, agent="proof")
+    proved = f"proved on {runs['proved'].sum():.0f} of {len(runs)} seeds"
+    return f"Trained from nothing in {runs['seconds'].mean():.0f} s on average, and {proved}"
+
+
+STUDY = Study(
+    "Flappy Bird",
+    cells,
+    tables,
+    plots,
+    CAPTIONS,
+    animated_id=BIRD,
+    added_cells=added_cells,
+    headlines=[Headline(2, "A bird that provably never dies", _headline)],
+)

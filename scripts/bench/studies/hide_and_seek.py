@@ -11,10 +11,11 @@ from pentathlon.kernel import Array
 from pentathlon.scripts.bench.added_algorithms import Maker
 from pentathlon.scripts.bench.runner import Cell
 from pentathlon.scripts.bench.studies import hide_and_seek_runs as runs
+from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
+from pentathlon.scripts.bench.study import Headline, Study
 from pentathlon.scripts.reporting.plots import band, count_along_x, panels
 from pentathlon.trainers.common.estimates import Estimate, estimate
 
-TITLE, EXHIBIT = "Hide and seek", "HideAndSeek-v0"
 CAPTIONS = {
     "random": "Seekers against the random hider",
     "scripted": "Seekers against the scripted hider",
@@ -24,11 +25,11 @@ CAPTIONS = {
     "original": "The original's recipe",
     "race": "Learning curves, by the clock and by the step",
 }
-ENTRANT_MARKS = [10_000, 20_000, 35_000, 50_000, 75_000, 100_000, 150_000, 250_000, 500_000]
+ADDED_MARKS = [10_000, 20_000, 35_000, 50_000, 75_000, 100_000, 150_000, 250_000, 500_000]
 ALGORITHMS = {"drqn": "DRQN", "ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
 MARKS = [1, 1.5, 2.5, 4, 6, 9, 13, 20, 30, 45]
 GOALS = {"random": ("return", 80, "a return of 80"), "scripted": ("caught", 0.99, "99% caught")}
-"""What is raced for against each hider. Trailing the script pays more than catching it, so there it is no return."""
+"""The goal against each hider. Against the script it is a catch rate, as trailing pays more than catching there."""
 SPARSE = {"rewards": "sparse"}
 TEAMS = {"size": 21, "n_walls": 55, "n_seekers": 2, "n_hiders": 2}
 
@@ -36,10 +37,10 @@ TEAMS = {"size": 21, "n_walls": 55, "n_seekers": 2, "n_hiders": 2}
 def cells(quick: bool) -> list[Cell]:
     seeds, marks, boards = (range(2), [0.5, 1], 20) if quick else (range(5), MARKS, 1000)
     duel, teams = (20_000, 20_000) if quick else (3_000_000, 600_000)
-    races = [
+    curves = [
         Cell(
             {"part": "race", "opponent": opponent, "algorithm": name},
-            runs.race,
+            runs.learning_curve,
             seeds,
             {"algo": algo, "opponent": opponent, "marks": marks, "episodes": boards},
         )
@@ -50,16 +51,16 @@ def cells(quick: bool) -> list[Cell]:
         Cell({"part": "original"}, runs.original, [0], {"episodes": 2 if quick else 3000}),
         Cell({"part": "self-play"}, runs.cross_play, seeds[:3], {"steps": duel, "boards": boards, "options": SPARSE}),
         Cell({"part": "teams"}, runs.cross_play, [0], {"steps": teams, "boards": boards // 4, "options": TEAMS}),
-        *races,
+        *curves,
     ]
 
 
-def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
-    seeds, marks, boards = (range(2), [200, 400], 20) if quick else (range(5), ENTRANT_MARKS, 1000)
+def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    seeds, marks, boards = (range(2), [200, 400], 20) if quick else (range(5), ADDED_MARKS, 1000)
     return [
         Cell(
             {"part": "race", "opponent": opponent, "algorithm": name},
-            partial(runs.race_entrant, make),
+            partial(runs.added_learning_curve, make),
             seeds,
             {"opponent": opponent, "marks": marks, "episodes": boards},
         )
@@ -69,30 +70,32 @@ def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
 
 def first_reaching(goal: float, x: list[float], curve: list[float]) -> float:
     """Where the curve first reaches the goal, between its two nearest points; NaN if it never does."""
-    point = next((place for place, value in enumerate(curve) if value >= goal), None)
+    point = next((index for index, value in enumerate(curve) if value >= goal), None)
     if point is None or point == 0:
         return np.nan if point is None else x[0]
     return float(np.interp(goal, curve[point - 1 : point + 1], x[point - 1 : point + 1]))
 
 
-def _race_table(results: pd.DataFrame, hider: str) -> pd.DataFrame:
-    (raced, goal, in_words), rows = GOALS[hider], []
+def _learning_table(results: pd.DataFrame, hider: str) -> pd.DataFrame:
+    (goal_metric, goal, in_words), rows = GOALS[hider], []
     for name, group in results.groupby("algorithm", sort=False):
         row: dict[str, Any] = {"Seeker": name}
-        for axis, unit, title in (("seconds", 1, "Seconds"), ("steps", 1000, "Thousand steps")):
-            reached = np.array([first_reaching(goal, *run) for run in zip(group[axis], group[raced], strict=True)])
+        for axis, unit, title in (("seconds", 1, "Seconds"), ("steps", 1000, "Thousands of steps")):
+            reached = np.array(
+                [first_reaching(goal, *run) for run in zip(group[axis], group[goal_metric], strict=True)]
+            )
             missed = int(np.isnan(reached).sum())
-            row[f"{title} to {in_words}"] = (
-                f"{missed} of {len(group)} did not" if missed else str(estimate(reached / unit))
+            row[f"{title} to reach {in_words}"] = (
+                f"{missed} of {len(group)} did not" if missed else str(clipped(estimate(reached / unit)))
             )
         final = {
-            figure: np.array([curve[-1] for curve in group[figure]])
-            for figure in ("return", "caught", "length", "steps")
+            metric: np.array([curve[-1] for curve in group[metric]])
+            for metric in ("return", "caught", "length", "steps")
         }
         row["Final return"] = f"{estimate(final['return']):.1f}"
-        row["Caught, %"] = f"{estimate(100 * final['caught']):.2f}"
-        row["Steps to capture"] = f"{estimate(final['length']):.1f}"
-        row["Steps trained"] = f"{final['steps'].mean() / 1e6:.1f}M"
+        row["Final catch rate (%)"] = f"{clipped(estimate(100 * final['caught']), 100):.2f}"
+        row["Final steps to capture"] = f"{clipped(estimate(final['length'])):.1f}"
+        row["Training steps"] = f"{final['steps'].mean() / 1e6:.1f}M"
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -106,21 +109,22 @@ def _matches(runs_of_part: pd.DataFrame) -> pd.DataFrame:
 def _cross_play_table(results: pd.DataFrame) -> pd.DataFrame:
     """Intervals are over seeds; or over boards, if there is just one seed."""
     rows: dict[Any, dict[str, str]] = {}
-    corner = f"{results['trained_steps'].mean():,.0f} steps in {results['trained_seconds'].mean() / 60:.1f} min"
+    steps, seconds = results[["trained_steps", "trained_seconds"]].mean()
+    corner = f"Seeker (final: {steps:,.0f} training steps, {seconds / 60:.1f} min)"
     for (seeker, hider), games in _matches(results).groupby(["seeker", "hider"], sort=False):
         lengths = [Estimate(*length) for length in games["length"]]
         length = lengths[0] if len(lengths) == 1 else estimate([one.mean for one in lengths])
-        row = rows.setdefault(seeker, {corner: f"{seeker} seeker"})
-        row[f"{hider} hider"] = f"{length:.0f}, {games['caught'].mean():.0%}"
+        row = rows.setdefault(seeker, {corner: str(seeker)})
+        row[f"Steps to capture (catch rate): {hider} hider"] = f"{clipped(length):.0f} ({games['caught'].mean():.0%})"
     return pd.DataFrame(list(rows.values()))
 
 
 def _against_script_table(results: pd.DataFrame) -> pd.DataFrame:
     lengths = _matches(results).set_index(["seed", "seeker", "hider"])["length"].to_dict()
     pairs = {
-        "Script against script": ("scripted", "scripted"),
-        "Our seeker against the script": ("final", "scripted"),
-        "Our hider against the script": ("scripted", "final"),
+        "Steps to capture: both scripted": ("scripted", "scripted"),
+        "Steps to capture: our seeker, scripted hider": ("final", "scripted"),
+        "Steps to capture: scripted seeker, our hider": ("scripted", "final"),
     }
     return pd.DataFrame(
         {"Seed": seed} | {title: f"{Estimate(*lengths[seed, *pair]):.1f}" for title, pair in pairs.items()}
@@ -135,9 +139,9 @@ def _over_episodes(log: pd.DataFrame, name: str) -> Array:
 
 def _original_table(run: Any) -> pd.DataFrame:
     log = pd.DataFrame(run["log"])
-    corner = f"{log['episodes'].iloc[-1]:,} episodes in {run['trained_seconds'] / 3600:.2f} hours"
-    columns = {"Caught": ("seeker/caught", ".0%"), "Steps to capture": ("length", ".0f")}
-    columns |= {f"{role.title()}'s wall hits": (f"{role}/wall_hits", ".1f") for role in runs.ROLES}
+    corner = f"Episodes (of {log['episodes'].iloc[-1]:,}, trained in {run['trained_seconds'] / 3600:.2f} hours)"
+    columns = {"Catch rate": ("seeker/caught", ".0%"), "Steps to capture": ("length", ".0f")}
+    columns |= {f"{role.title()}'s wall hits per episode": (f"{role}/wall_hits", ".1f") for role in runs.ROLES}
     rows = [
         {corner: title}
         | {head: format(_over_episodes(log, name)[span].mean(), style) for head, (name, style) in columns.items()}
@@ -150,7 +154,7 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     made: dict[str, pd.DataFrame] = {}
     for part, group in results.groupby("part", sort=False):
         if part == "race":
-            made |= {str(hider): _race_table(races, str(hider)) for hider, races in group.groupby("opponent")}
+            made |= {str(hider): _learning_table(seekers, str(hider)) for hider, seekers in group.groupby("opponent")}
         elif part == "original":
             made["original"] = _original_table(group.iloc[0])
         else:
@@ -160,7 +164,7 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return made
 
 
-def _race_plot(results: pd.DataFrame) -> Figure:
+def _learning_plot(results: pd.DataFrame) -> Figure:
     views = [
         ("random", "return", "return"),
         ("scripted", "return", "return"),
@@ -200,7 +204,36 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
     made = {}
     for part, group in results.groupby("part"):
         if part == "race":
-            made["race"] = _race_plot(group)
+            made["race"] = _learning_plot(group)
         elif part == "original":
             made["original"] = _original_plot(pd.DataFrame(group["log"].iloc[0]))
     return made
+
+
+def _seconds_to_goal(seeds: pd.DataFrame) -> str:
+    metric, goal, _ = GOALS["random"]
+    seconds = [first_reaching(goal, *run) for run in zip(seeds["seconds"], seeds[metric], strict=True)]
+    if missed := np.isnan(seconds).sum():
+        return f"not in {seeds['seconds'].iloc[0][-1]:.0f} s on {missed} of {len(seeds)} seeds"
+    before_first_look = any(curve[0] >= goal for curve in seeds[metric])
+    return f"{'within' if before_first_look else 'in'} {np.mean(seconds):.1f} s"
+
+
+def _headline(results: pd.DataFrame) -> str:
+    times = [
+        f"{name} {_seconds_to_goal(rows_with(results, part='race', opponent='random', algorithm=name))}"
+        for name in ALGORITHMS.values()
+    ]
+    return f"Reaching {GOALS['random'][2]} against the random hider: {', '.join(times)}"
+
+
+STUDY = Study(
+    "Hide and seek",
+    cells,
+    tables,
+    plots,
+    CAPTIONS,
+    animated_id=runs.GAME,
+    added_cells=added_cells,
+    headlines=[Headline(5, "Hide and seek", _headline)],
+)

@@ -21,7 +21,7 @@ from pentathlon.trainers.common.evaluation import Evaluation
 GAME, SEEKER, ROLES = "HideAndSeek-v0", "Seeker-v0", ("seeker", "hider")
 
 
-def race(seed: int, algo: str, opponent: str, marks: list[float], episodes: int) -> Row:
+def learning_curve(seed: int, algo: str, opponent: str, marks: list[float], episodes: int) -> Row:
     """Train a seeker, and evaluate it each time that its processor time passes a mark."""
     new_model = functools.partial(trainer_class(algo), env=SEEKER, env_kwargs={"opponent": opponent}, seed=seed)
     new_model().learn(4096)  # So that loading code is on no one's clock.
@@ -35,8 +35,8 @@ def race(seed: int, algo: str, opponent: str, marks: list[float], episodes: int)
     return {"marks": marks, **curve}
 
 
-def race_entrant(make: Maker, seed: int, opponent: str, marks: list[int], episodes: int) -> Row:
-    """The same for a user's algorithm, on one copy with the encoded radar. Its marks are steps."""
+def added_learning_curve(make: Maker, seed: int, opponent: str, marks: list[int], episodes: int) -> Row:
+    """The learning curve of a user's algorithm, on one environment with the encoded radar. Its marks are steps."""
     options = {"opponent": opponent, "encode": True}
     curve: dict[str, list[float]] = {}
     began = 0.0
@@ -56,8 +56,8 @@ def race_entrant(make: Maker, seed: int, opponent: str, marks: list[int], episod
 
 
 def _extend(curve: dict[str, list[float]], seconds: float, steps: int, result: Evaluation) -> None:
-    figures = {name: result.episodes[name].mean() for name in ("return", "caught", "length")}
-    for name, value in {"seconds": seconds, "steps": steps, **figures}.items():
+    metrics = {name: result.episodes[name].mean() for name in ("return", "caught", "length")}
+    for name, value in {"seconds": seconds, "steps": steps, **metrics}.items():
         curve.setdefault(name, []).append(round(float(value), 4))
 
 

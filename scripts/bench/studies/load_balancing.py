@@ -13,14 +13,15 @@ from pentathlon.envs.load_balancing.rules import SERVED
 from pentathlon.kernel import Array
 from pentathlon.scripts.bench.added_algorithms import Maker, train
 from pentathlon.scripts.bench.runner import Cell, Row
+from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
+from pentathlon.scripts.bench.study import Headline, Study
 from pentathlon.scripts.reporting.plots import band, count_along_x, panels
 from pentathlon.trainers import CoLearning, evaluate
 from pentathlon.trainers import colearning as tools
 from pentathlon.trainers.common.estimates import Estimate, estimate
 
-TITLE, EXHIBIT = "Load balancing", "LoadBalancing-v0"
 CAPTIONS = {
-    "supervisors": "Areas of the learning curve, relative to independent learners; pairs are border / center",
+    "supervisors": "Areas under the learning curve, relative to independent learners",
     "window": "By the steps between rounds of sharing",
     "noise": "By the noise on the context",
     "compression": "By the compression of the reports",
@@ -60,13 +61,13 @@ ABOVE_FLOOR, WINDOWED, PLAIN = 0, 2, 4
 class Run(NamedTuple):
     curve: Array
     windowed_area: float
-    figures: Row
+    metrics: Row
 
     @classmethod
     def of(cls, time: Array, tasks: Array, rejected: float, bytes_sent: int) -> "Run":
         last = slice(-len(time) // 5, None)
-        figures = {"final": round(time[last].sum() / tasks[last].sum(), 3), "rejected": rejected, "bytes": bytes_sent}
-        return cls(tools.learning_curve(time, tasks), tools.windowed_area(time), figures)
+        metrics = {"final": round(time[last].sum() / tasks[last].sum(), 3), "rejected": rejected, "bytes": bytes_sent}
+        return cls(tools.learning_curve(time, tasks), tools.windowed_area(time), metrics)
 
     def beside(self, baseline: "Run") -> Row:
         """With one seed, a method and independent learners meet the very same tasks."""
@@ -74,7 +75,7 @@ class Run(NamedTuple):
         areas += (self.windowed_area, baseline.windowed_area, self.curve.sum(), baseline.curve.sum())
         steps = len(self.curve)
         points = self.curve[steps // POINTS - 1 :: steps // POINTS].round(1).tolist()
-        return self.figures | {"areas": [round(area, 1) for area in areas], "curve": points, "steps": steps}
+        return self.metrics | {"areas": [round(area, 1) for area in areas], "curve": points, "steps": steps}
 
 
 def _train(seed: int, size: int, pattern: str, steps: int, **settings: Any) -> Run:
@@ -94,7 +95,7 @@ def compare(seed: int, size: int, pattern: str, steps: int, settings: Row) -> Ro
     return run.beside(baseline)
 
 
-def compare_entrant(make: Maker, seed: int, pattern: str, steps: int) -> Row:
+def compare_added(make: Maker, seed: int, pattern: str, steps: int) -> Row:
     env: Any = pettingzoo.make("parallel", GRID, pattern=pattern, max_cycles=steps + 1)
     grid, trace = env.states[0], np.zeros(steps, SERVED)
 
@@ -126,8 +127,8 @@ def _budget(quick: bool) -> tuple[int, int]:
     return (1200, 2) if quick else (10_000, 30)
 
 
-def entrant_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
-    (steps, runs), run = _budget(quick), functools.partial(compare_entrant, make)
+def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
+    (steps, runs), run = _budget(quick), functools.partial(compare_added, make)
     labels = {"part": "learning", "agents": 100, "method": name}
     return [Cell(labels | {"pattern": one}, run, range(runs), {"pattern": one, "steps": steps}) for one in PATTERNS]
 
@@ -166,7 +167,7 @@ def _select(results: pd.DataFrame, agents: int, method: str, pattern: str) -> pd
 
 def _relative(runs: pd.DataFrame, first: int) -> Estimate:
     areas = np.array(list(runs["areas"]))
-    return estimate(areas[:, first], over=areas[:, first + 1])
+    return clipped(estimate(areas[:, first], over=areas[:, first + 1]))
 
 
 def _area_table(results: pd.DataFrame, points: list[tuple[int, str]], with_bytes: bool = False) -> pd.DataFrame:
@@ -174,15 +175,22 @@ def _area_table(results: pd.DataFrame, points: list[tuple[int, str]], with_bytes
     for agents, method in points:
         found = {one: runs for one in PATTERNS if len(runs := _select(results, agents, method, one))}
         row: Row = {"Agents": agents, "Method": method}
-        for title, kind in (("Plain area", PLAIN), ("Area above floor", ABOVE_FLOOR)):
+        for title, kind in (("Relative plain area", PLAIN), ("Relative area above floor", ABOVE_FLOOR)):
             row |= {f"{title}, {one}": f"{_relative(runs, kind):.2f}" for one, runs in found.items()}
-        columns = {"Windowed area above own minimum": lambda runs: f"{_relative(runs, WINDOWED).mean:.2f}"}
-        columns["Final service time"] = lambda runs: f"{runs['final'].mean():.1f}"
-        columns["Rejected"] = lambda runs: f"{runs['rejected'].mean():,.0f}"
-        columns |= {"MB sent": lambda runs: f"{runs['bytes'].mean() / 1e6:.2f}"} if with_bytes else {}
-        row |= {title: " / ".join(map(figure, found.values())) for title, figure in columns.items()}
+        columns = {"Relative windowed area, border / center": lambda runs: f"{_relative(runs, WINDOWED).mean:.2f}"}
+        columns["Final service time (steps), border / center"] = lambda runs: f"{runs['final'].mean():.1f}"
+        columns["Tasks rejected, border / center"] = lambda runs: f"{runs['rejected'].mean():,.0f}"
+        columns |= (
+            {"Data sent (MB), border / center": lambda runs: f"{runs['bytes'].mean() / 1e6:.2f}"} if with_bytes else {}
+        )
+        row |= {title: " / ".join(map(metric, found.values())) for title, metric in columns.items()}
         rows += (
-            [row | ({"Paper": f"{PAPER[agents, method]:.2f}"} if (agents, method) in PAPER else {})] if found else []
+            [
+                row
+                | ({"Relative area in the paper": f"{PAPER[agents, method]:.2f}"} if (agents, method) in PAPER else {})
+            ]
+            if found
+            else []
         )
     return pd.DataFrame(rows)
 
@@ -198,7 +206,10 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
         rows: dict[str, Row] = {}
         for method, pattern, times, rejected in policies[["method", "pattern", "service_time", "rejected"]].to_numpy():
             row = rows.setdefault(method, {"Policy": method})
-            row |= {f"Service time, {pattern}": estimate(times), f"Rejected, {pattern}": f"{np.mean(rejected):,.0f}"}
+            row |= {
+                f"Service time (steps), {pattern}": estimate(times),
+                f"Tasks rejected, {pattern}": f"{np.mean(rejected):,.0f}",
+            }
         made["policies"] = pd.DataFrame(list(rows.values()))
     if (recorded := parts.get("fidelity")) is not None:
         made["fidelity"] = pd.DataFrame(
@@ -245,3 +256,26 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
     if learning.empty:
         return {}
     return ({"curves": _curves(learning)} if _main_methods(learning) else {}) | {"boxes": _boxes(learning)}
+
+
+def _headline(results: pd.DataFrame) -> str:
+    def span(area: int) -> str:
+        grids = rows_with(results, part="learning", method="novel").groupby(["agents", "pattern"])["areas"]
+        totals = [np.sum(list(areas), axis=0) for _, areas in grids]
+        ratios = [total[area] / total[area + 1] for total in totals]
+        return f"{min(ratios):.2f} to {max(ratios):.2f}"
+
+    plain = f"With our sharing rule, the area under the learning curve is {span(PLAIN)}"
+    return f"{plain} of independent learners', and the area above its floor {span(ABOVE_FLOOR)}"
+
+
+STUDY = Study(
+    "Load balancing",
+    cells,
+    tables,
+    plots,
+    CAPTIONS,
+    animated_id=GRID,
+    added_cells=added_cells,
+    headlines=[Headline(6, "Load balancing", _headline)],
+)

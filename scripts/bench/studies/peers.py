@@ -54,7 +54,7 @@ class VowpalWabbit:
 
         self._agent = vowpalwabbit.Workspace(f"--cb_explore {env.action_space.n} {flags} --random_seed {seed} --quiet")
         self._random = random.Random(seed)
-        self._template = " ".join(f"f{place}:%.4g" for place in range(env.observation_space.shape[0]))
+        self._template = " ".join(f"f{index}:%.4g" for index in range(env.observation_space.shape[0]))
 
     def decide(self, context: Array) -> int:
         self._features = self._template % tuple(context.tolist())

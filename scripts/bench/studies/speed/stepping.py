@@ -22,8 +22,8 @@ COUNTED_BY_AGENT = ("LoadBalancing-v0",)
 """Each agent's step counts here. A step of hide and seek counts once, for all its radars."""
 
 
-class Subject(NamedTuple):
-    """An environment, with options that are made only when they are needed."""
+class EnvFactory(NamedTuple):
+    """Makes an environment. Its options are built only when they are needed."""
 
     env_id: str
     options: Callable[[], dict[str, Any]] = dict
@@ -56,8 +56,8 @@ def _each(step: Callable[[Any], object], actions: list[Any], units: int = 1) -> 
     return work
 
 
-def single(subject: Subject) -> Work:
-    env = subject.single()
+def single(factory: EnvFactory) -> Work:
+    env = factory.single()
     env.reset(seed=0)
     actions = _actions(env.action_space.n, (_TURNS,)).tolist()
 
@@ -71,17 +71,17 @@ def single(subject: Subject) -> Work:
     return work
 
 
-def batch(subject: Subject, copies: int, **more: Any) -> Work:
-    make: Any = make_batch if subject.env_id in GAMES else gymnasium.make_vec
-    env = make(subject.env_id, copies, **subject.options(), **more)
+def batch(factory: EnvFactory, num_envs: int, **more: Any) -> Work:
+    make: Any = make_batch if factory.env_id in GAMES else gymnasium.make_vec
+    env = make(factory.env_id, num_envs, **factory.options(), **more)
     env.reset(seed=0)
     shape = env.action_space.shape
     actions = _actions(_action_count(env), (max(4, min(50, 10**6 // math.prod(shape))), *shape))
-    return _each(env.step, list(actions), copies * subject.units(shape[-1]))
+    return _each(env.step, list(actions), num_envs * factory.units(shape[-1]))
 
 
-def parallel(subject: Subject) -> Work:
-    env = subject.game()
+def parallel(factory: EnvFactory) -> Work:
+    env = factory.game()
     env.reset(seed=0)
     draws = _actions(env.action_space(env.agents[0]).n, (max(10, _TURNS // env.num_agents), env.num_agents))
     actions = [dict(zip(env.agents, row, strict=True)) for row in draws.tolist()]
@@ -91,14 +91,14 @@ def parallel(subject: Subject) -> Work:
             env.step(action)
             if not env.agents:
                 env.reset()
-        return len(actions) * subject.units(env.max_num_agents)
+        return len(actions) * factory.units(env.max_num_agents)
 
     return work
 
 
-def turns(subject: Subject) -> Work:
+def turns(factory: EnvFactory) -> Work:
     """Each agent's turn counts, with the `last` before it."""
-    env = subject.game("aec")
+    env = factory.game("aec")
     env.reset(seed=0)
     actions = _actions(env.action_space(env.agents[0]).n, (max(_TURNS, env.num_agents),)).tolist()
 
@@ -111,41 +111,41 @@ def turns(subject: Subject) -> Work:
     return _each(turn, actions)
 
 
-def our_vec_env(subject: Subject, copies: int) -> Any:
+def our_vec_env(factory: EnvFactory, num_envs: int) -> Any:
     from pentathlon.envs.sb3 import make_vec_env
 
-    return make_vec_env(subject.env_id, copies, seed=0, **subject.options())
+    return make_vec_env(factory.env_id, num_envs, seed=0, **factory.options())
 
 
-def sb3_vec_env(subject: Subject, copies: int) -> Any:
+def sb3_vec_env(factory: EnvFactory, num_envs: int) -> Any:
     from stable_baselines3.common.env_util import make_vec_env
 
-    return make_vec_env(subject.single, copies, seed=0)
+    return make_vec_env(factory.single, num_envs, seed=0)
 
 
-def supersuit_vec_env(subject: Subject, copies: int) -> Any:
+def supersuit_vec_env(factory: EnvFactory, num_envs: int) -> Any:
     import supersuit
 
-    rows = supersuit.pettingzoo_env_to_vec_env_v1(subject.game())
-    return supersuit.concat_vec_envs_v1(rows, copies, base_class="stable_baselines3")
+    rows = supersuit.pettingzoo_env_to_vec_env_v1(factory.game())
+    return supersuit.concat_vec_envs_v1(rows, num_envs, base_class="stable_baselines3")
 
 
-def rows(make: Callable[[Subject, int], Any], subject: Subject, copies: int) -> Work:
+def rows(make: Callable[[EnvFactory, int], Any], factory: EnvFactory, num_envs: int) -> Work:
     """A Stable-Baselines3 `VecEnv`. Each row's step counts."""
-    venv = make(subject, copies)
+    venv = make(factory, num_envs)
     venv.reset()
     steps = max(2, min(50, 10**4 // venv.num_envs))
     return _each(venv.step, list(_actions(venv.action_space.n, (steps, venv.num_envs))), venv.num_envs)
 
 
-def frames(subject: Subject) -> Work:
+def frames(factory: EnvFactory) -> Work:
     """A step, and its picture as an array."""
     make: Any = (
         make_batch
-        if subject.env_id in PROBLEMS | GAMES
+        if factory.env_id in PROBLEMS | GAMES
         else functools.partial(gymnasium.make_vec, vectorization_mode="sync")
     )
-    env = make(subject.env_id, 1, render_mode="rgb_array", **subject.options())
+    env = make(factory.env_id, 1, render_mode="rgb_array", **factory.options())
     env.reset(seed=0)
     actions = _actions(_action_count(env), (11, *env.action_space.shape))
     return _each(lambda action: (env.step(action), env.render()), list(actions))

@@ -22,7 +22,7 @@ STATUS = Path("/proc/self/status")
 
 
 class Runner(NamedTuple):
-    """One side of a race."""
+    """One side of a comparison: ours, or a peer's."""
 
     name: str
     make: Callable[[], Work]

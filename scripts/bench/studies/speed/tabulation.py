@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pentathlon.scripts.bench.runner import Row
+from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
 from pentathlon.trainers.common.estimates import estimate
 
 CAPTIONS = {
@@ -26,12 +27,12 @@ REPORT_ONLY = ("comparisons", "headline", "environments", "trainers", "memory")
 """The tables that the docs leave out."""
 
 _CHIEF_COMPARISONS = {
-    ("FlapPyBird-v0", "single"): "FlapPyBird-v0",
-    ("FlapPyBird-v0", "SB3 × 64"): "64 birds as an SB3 VecEnv",
-    ("64 games as an SB3 VecEnv", "SuperSuit's route"): "64 games as an SB3 VecEnv",
+    ("FlapPyBird-v0", "single"): "One FlapPyBird-v0",
+    ("FlapPyBird-v0", "SB3 × 64"): "64 FlapPyBird-v0 as an SB3 VecEnv",
+    ("64 games as an SB3 VecEnv", "SuperSuit's route"): "64 HideAndSeek-v0 as an SB3 VecEnv",
     ("thompson", "learn, foreign"): "ThompsonSampling, stepped from Python",
     ("linucb", "learn, foreign"): "LinUCB, stepped from Python",
-    ("65,536 games, threads=2", "the same on one thread"): "65,536 games, threads=2",
+    ("65,536 games, threads=2", "the same on one thread"): "65,536 HideAndSeek-v0, threads=2",
 }
 _CHIEF_IDS = ("CandyBandit-v0", "TelcoChurn-v0", "FlapPyBird-v0", "HideAndSeek-v0", "LoadBalancing-v0", "CartPole-v1")
 _CHIEF_RUNS = ("QLearning, 100M", "ThompsonSampling, 500k", "LinUCB, 100k", "CoLearning, 100 agents")
@@ -44,7 +45,7 @@ def per_second(rates: Iterable[float]) -> str:
 
 
 def _ratio(run: Any) -> str:
-    ratio = estimate(run.ours, over=run.theirs)
+    ratio = clipped(estimate(run.ours, over=run.theirs))
     return f"{ratio:.{0 if ratio.mean > 30 else 1 if ratio.mean > 3 else 2}f}"
 
 
@@ -53,11 +54,17 @@ def _megabytes(size: float | None) -> str:
 
 
 def _job(run: Any) -> str:
-    return str(run.what if run.part in ("headline", "start-up") else f"{run.what}: {run.interface}")
+    interface = run.interface.replace("foreign", "stepped from Python")
+    return str(run.what if run.part in ("headline", "start-up") else f"{run.what}: {interface}")
 
 
 def _comparison(run: Any, job: str) -> Row:
-    return {"Job": job, "Our rate, a second": per_second(run.ours), "Peer": run.peer, "Times as fast": _ratio(run)}
+    return {
+        "Job": job,
+        "Our rate (per second)": per_second(run.ours),
+        "Peer": run.peer,
+        "Our rate / the peer's": _ratio(run),
+    }
 
 
 def _losses(compared: list[Any]) -> list[Row]:
@@ -67,37 +74,41 @@ def _losses(compared: list[Any]) -> list[Row]:
         if (ratio := np.mean(run.ours) / np.mean(run.theirs)) < 1:
             jobs.setdefault(run.peer, []).append(f"{_job(run)} ({ratio:.2f})")
     lists = {peer: "; ".join(lost) for peer, lost in jobs.items()} or ({"None": ""} if compared else {})
-    return [{"Faster peer": peer, "Jobs (our speed as a share of the peer's)": lost} for peer, lost in lists.items()]
+    return [{"Faster peer": peer, "Jobs (our rate / the peer's)": lost} for peer, lost in lists.items()]
 
 
 def _steps(runs: list[Any]) -> list[Row]:
     rows: dict[str, Row] = {}
     for run in runs:
-        row = rows.setdefault(run.what, {"Id": run.what})
+        row = rows.setdefault(run.what, {"Environment": run.what})
         if run.interface == "single":
-            row["Single, steps a second"] = per_second(run.ours)
+            row["Steps per second, one environment"] = per_second(run.ours)
         elif run.interface.startswith("batch"):  # The largest comes last.
-            row["Batch, steps a second (copies)"] = f"{per_second(run.ours)} ({run.interface.split()[-1]})"
+            row["Steps per second, batch (num_envs)"] = f"{per_second(run.ours)} ({run.interface.split()[-1]})"
     return list(rows.values())
 
 
 def _whole_run(run: Any) -> Row:
-    return {"What": run.what, "Steps a second": per_second(run.ours), "Peak MB": _megabytes(run.ours_mb)}
+    return {"Run": run.what, "Steps per second": per_second(run.ours), "Peak memory (MB)": _megabytes(run.ours_mb)}
 
 
 def _launch(run: Any) -> Row:
-    seconds = estimate([1 / rate for rate in run.ours])
-    return {"What": run.what, "Seconds": f"{seconds:.2f}", "Peak MB": _megabytes(run.ours_mb)}
+    seconds = clipped(estimate([1 / rate for rate in run.ours]))
+    return {"Job": run.what, "Seconds": f"{seconds:.2f}", "Peak memory (MB)": _megabytes(run.ours_mb)}
 
 
 def _memory(run: Any) -> Row:
-    return {"Job": _job(run), "Our peak MB": _megabytes(run.ours_mb), "The peer's": _megabytes(run.theirs_mb)}
+    return {
+        "Job": _job(run),
+        "Our peak memory (MB)": _megabytes(run.ours_mb),
+        "The peer's peak memory (MB)": _megabytes(run.theirs_mb),
+    }
 
 
 def _matrix(runs: list[Any]) -> list[Row]:
     rows: dict[str, Row] = {}
     for run in runs:
-        rows.setdefault(run.what, {"": run.what})[run.interface] = per_second(run.ours)
+        rows.setdefault(run.what, {"Name": run.what})[f"{run.interface} (per second)"] = per_second(run.ours)
     return list(rows.values())
 
 
@@ -121,3 +132,13 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "memory": [_memory(run) for run in runs if _megabytes(run.ours_mb)],
     }
     return {title: pd.DataFrame(rows) for title, rows in made.items()}
+
+
+def headline(results: pd.DataFrame) -> str:
+    """The README's line on speed, from the study's `results`."""
+    single, batch = (
+        rows_with(results, what="FlapPyBird-v0", interface=interface).iloc[0]
+        for interface in ("single", "batch × 4,096")
+    )
+    ratio = f", {np.mean(single.ours) / np.mean(single.theirs):.1f}× {single.peer}" if single.theirs else ""
+    return f"{per_second(single.ours)} a second singly{ratio}; {per_second(batch.ours)} a second in a batch of 4,096"

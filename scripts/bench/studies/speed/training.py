@@ -16,7 +16,7 @@ from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 from pentathlon.registry import GAMES
 from pentathlon.scripts.bench.studies import peers
 from pentathlon.scripts.bench.studies.speed import stepping
-from pentathlon.scripts.bench.studies.speed.stepping import Subject
+from pentathlon.scripts.bench.studies.speed.stepping import EnvFactory
 from pentathlon.scripts.bench.studies.speed.stopwatch import Work
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.recipe import make_env
@@ -27,7 +27,7 @@ MANY = 4096
 
 class Ours(NamedTuple):
     algo: str
-    subject: Subject
+    factory: EnvFactory
     steps: int
     """Of one call of `learn`."""
     settings: dict[str, Any] = {}
@@ -35,15 +35,15 @@ class Ours(NamedTuple):
     """A wrapper makes one of our environments as foreign to a trainer as anyone's."""
 
     def new(self) -> Any:
-        subject, trainer = self.subject, trainer_class(self.algo)
+        factory, trainer = self.factory, trainer_class(self.algo)
         if not self.wrapped:
-            return trainer(env=subject.env_id, env_kwargs=subject.options(), seed=0, **self.settings)
-        env = BaseParallelWrapper(subject.game()) if subject.env_id in GAMES else gymnasium.Wrapper(subject.single())
+            return trainer(env=factory.env_id, env_kwargs=factory.options(), seed=0, **self.settings)
+        env = BaseParallelWrapper(factory.game()) if factory.env_id in GAMES else gymnasium.Wrapper(factory.single())
         return trainer(env=env, seed=0, **self.settings)
 
     def train(self, model: Any) -> float:
-        before = model.steps_trained
-        return float(model.learn(self.steps, reset_num_timesteps=False).steps_trained - before) * len(
+        start = model.steps_trained
+        return float(model.learn(self.steps, reset_num_timesteps=False).steps_trained - start) * len(
             model.env_info.agents
         )
 
@@ -61,13 +61,13 @@ class SB3(NamedTuple):
     """PPO or RecurrentPPO as Stable-Baselines3 runs it, on a `DummyVecEnv`, with the settings tuned for our seeker."""
 
     algo: str
-    subject: Subject
+    factory: EnvFactory
 
     def new(self) -> Any:
         import sb3_contrib
         import stable_baselines3
 
-        venv, tuned = stepping.sb3_vec_env(self.subject, 64), default_settings(trainer_class(self.algo), "Seeker-v0")
+        venv, tuned = stepping.sb3_vec_env(self.factory, 64), default_settings(trainer_class(self.algo), "Seeker-v0")
         settings = {name: tuned[name] for name in ("batch_size", "n_epochs", "n_steps")}
         network = {"net_arch": [64] * tuned["layers"]}
         if self.algo == "PPO":
@@ -77,8 +77,8 @@ class SB3(NamedTuple):
         )
 
     def train(self, model: Any) -> float:
-        before = model.num_timesteps
-        return float(model.learn(200, reset_num_timesteps=False, log_interval=None).num_timesteps - before)
+        start = model.num_timesteps
+        return float(model.learn(200, reset_num_timesteps=False, log_interval=None).num_timesteps - start)
 
     def players(self, model: Any) -> list[str]:
         return []
@@ -105,7 +105,7 @@ def learning(learner: Ours | SB3) -> Work:
 
 def whole_run(learner: Ours) -> Work:
     """A run from nothing, making the model included."""
-    env, trainer = make_env(learner.subject.env_id, **learner.subject.options()), trainer_class(learner.algo)
+    env, trainer = make_env(learner.factory.env_id, **learner.factory.options()), trainer_class(learner.algo)
     return lambda: learner.train(trainer(env=env, seed=0, **learner.settings))
 
 
@@ -116,8 +116,8 @@ def predicting(learner: Ours | SB3, many: bool) -> Work:
     space.seed(0)
     count = max(1, MANY // max(len(agents), 1)) if many else 1
     drawn = np.resize([space.sample() for _ in range(min(count, 256))], (count, *space.shape))
-    seen = drawn if many else drawn[0]
-    observation = dict.fromkeys(agents, seen) if agents else seen
+    obs = drawn if many else drawn[0]
+    observation = dict.fromkeys(agents, obs) if agents else obs
 
     def work() -> float:
         model.predict(observation)
@@ -138,9 +138,9 @@ def storing(learner: Ours | SB3, loads: bool) -> Work:
     return work
 
 
-def peer_bandit(kind: Callable[..., peers.Bandit], subject: Subject, **settings: Any) -> Work:
+def peer_bandit(kind: Callable[..., peers.Bandit], factory: EnvFactory, **settings: Any) -> Work:
     """A decision and an update at every step, on our own environment."""
-    env = subject.single()
+    env = factory.single()
     agent = kind(env, 0, **settings)
 
     def work() -> float:
