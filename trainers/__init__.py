@@ -13,7 +13,7 @@ from pentathlon.trainers.common.catalogue import load as load
 from pentathlon.trainers.common.catalogue import pretrained as pretrained
 from pentathlon.trainers.common.checkpoint import CheckpointError as CheckpointError
 from pentathlon.trainers.common.evaluation import evaluate as evaluate
-from pentathlon.trainers.proof.checker import verify as verify
+from pentathlon.trainers.tabular.prover import verify as verify
 
 if TYPE_CHECKING:
     from pentathlon.trainers.signatures import *  # noqa: F403

@@ -10,11 +10,13 @@ MAX_MACHINES = 1_000_000
 
 @dataclass(frozen=True)
 class BanditConfig(Options):
+    """Options of `CandyBandit-v0`."""
+
     probabilities: tuple[float, ...] = option(
         (0.01, 0.05, 0.20, 0.50, 0.65, 0.90), "Each machine's chance of paying", 0, 1
     )
     payouts: tuple[float, ...] | None = option(
-        None, "The candy canes that each machine pays; None is 1 for all", -MAX_REWARD, MAX_REWARD
+        None, "The reward that each machine pays; None means 1 for every machine", -MAX_REWARD, MAX_REWARD
     )
 
     def check(self) -> None:

@@ -42,8 +42,8 @@ def _machine(picture: pygame.Surface, x: int, number: int, chosen: bool) -> None
     pygame.draw.rect(picture, CABINETS[number % len(CABINETS)], body, border_radius=9)
     pygame.draw.rect(picture, WHITE, (body.x - 2, body.y - 4, 70, 10), border_radius=5)
     pygame.draw.rect(picture, GLASS, (x - 25, body.y + 32, 50, 70), border_radius=5)
-    for place in range(6):
-        picture.blit(_cane(26), (x - 22 + place % 3 * 15, body.y + 37 + place // 3 * 33))
+    for index in range(6):
+        picture.blit(_cane(26), (x - 22 + index % 3 * 15, body.y + 37 + index // 3 * 33))
     pygame.draw.rect(picture, INK, (x - 20, body.y + 114, 40, 16), border_radius=4)
     write(picture, str(number), (x, body.y + 20), 24, WHITE)
 
@@ -66,9 +66,9 @@ def _elf(picture: pygame.Surface, x: int) -> None:
 
 
 @functools.lru_cache(maxsize=2 * SHOWN)
-def _street(first: int, places: tuple[int, ...], lit: int | None) -> pygame.Surface:
+def _street(first: int, positions: tuple[int, ...], lit: int | None) -> pygame.Surface:
     picture = _night().copy()
-    for number, x in enumerate(places, start=first):
+    for number, x in enumerate(positions, start=first):
         _machine(picture, x, number, number == lit)
     return picture
 
@@ -77,9 +77,9 @@ def draw(elf: Record, machines: Machines) -> pygame.Surface:
     """Of many machines, those near the one last pulled."""
     chosen, pulled, count = int(elf["machine"]), bool(elf["pulls"]), min(len(machines.payouts), SHOWN)
     first = min(chosen // SHOWN * SHOWN, len(machines.payouts) - count)
-    places = tuple(round(WIDTH * (place + 0.5) / count) for place in range(count))
-    picture = _street(first, places, chosen if pulled else None).copy()
-    x = places[chosen - first] if pulled else WIDTH // 2
+    positions = tuple(round(WIDTH * (index + 0.5) / count) for index in range(count))
+    picture = _street(first, positions, chosen if pulled else None).copy()
+    x = positions[chosen - first] if pulled else WIDTH // 2
     _elf(picture, x)
     if elf["paid"]:
         picture.blit(_cane(44), (x + 12, FLOOR + 40))

@@ -6,6 +6,7 @@ metric: score
 log_scale: [score]
 clip_steps: 240
 model: model.zip
+prover: pentathlon.trainers.proof.prover:FlappyProver
 
 presets:
   q-learning:

@@ -8,6 +8,8 @@ from pentathlon.options import Options, option
 
 @dataclass(frozen=True)
 class FlappyConfig(Options):
+    """Options of `FlapPyBird-v0`."""
+
     gap: int = option(100, "Height of the opening between two pipes, in pixels", 24, 180)
     max_score: int | None = option(10_000_000, "The score that truncates a game; None for no limit", 1, 10**15)
     death_reward: float = option(-1000.0, "Reward of the step on which the bird dies", -MAX_REWARD, MAX_REWARD)

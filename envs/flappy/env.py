@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ResetOptions(Options):
-    gaps: tuple[int, ...] = option((), "The first gaps' tops", game.HIGHEST_TOP, game.LOWEST_TOP)
+    """The `options` that a reset accepts."""
+
+    gaps: tuple[int, ...] = option(
+        (), "The y of the top of each of the first gaps, in pixels", game.HIGHEST_TOP, game.LOWEST_TOP
+    )
 
     def check(self) -> None:
         if len(self.gaps) > game.MAX_FIXED_GAPS:

@@ -11,8 +11,8 @@ def check_grid(grid: Record, network: Network) -> None:
     """Raise ValueError unless each task in use is in exactly one queue or is free, and every count agrees."""
     if grid["elapsed"] < 0 or not 0 <= grid["used"] <= len(grid["tasks"]):
         raise ValueError("the grid's count of steps or of tasks is out of range")
-    seen, unfinished = np.zeros(grid["used"], np.bool_), np.zeros(len(network.neighbours), np.int64)
-    if not (_queues_hold(grid, network, seen, unfinished) and _pool_holds(grid, seen) and seen.all()):
+    claimed, unfinished = np.zeros(grid["used"], np.bool_), np.zeros(len(network.neighbours), np.int64)
+    if not (_queues_hold(grid, network, claimed, unfinished) and _pool_holds(grid, claimed) and claimed.all()):
         raise ValueError("the grid's queues, or the routes of their tasks, are broken")
     nodes, allowed = grid["nodes"][: len(unfinished)], np.zeros_like(unfinished)
     allowed[network.sources] = MAX_UNFINISHED
@@ -23,11 +23,11 @@ def check_grid(grid: Record, network: Network) -> None:
 
 
 @kernel
-def _claim(seen: Array, task: int) -> bool:
+def _claim(claimed: Array, task: int) -> bool:
     """Whether this is the first link to a task in use."""
-    if not 0 <= task < len(seen) or seen[task]:
+    if not 0 <= task < len(claimed) or claimed[task]:
         return False
-    seen[task] = True
+    claimed[task] = True
     return True
 
 
@@ -47,10 +47,10 @@ def _end_of_route(task: Record, network: Network) -> int:
 
 
 @kernel
-def _queue_holds(grid: Record, network: Network, agent: int, queue: Record, seen: Array, unfinished: Array) -> bool:
+def _queue_holds(grid: Record, network: Network, agent: int, queue: Record, claimed: Array, unfinished: Array) -> bool:
     task, last = queue.head, queue.tail
     for _ in range(queue.length):
-        if not _claim(seen, task) or _end_of_route(grid.tasks[task], network) != agent:
+        if not _claim(claimed, task) or _end_of_route(grid.tasks[task], network) != agent:
             return False
         unfinished[grid.tasks[task].source] += 1
         task, last = grid.tasks[task].next, task
@@ -58,12 +58,12 @@ def _queue_holds(grid: Record, network: Network, agent: int, queue: Record, seen
 
 
 @kernel
-def _queues_hold(grid: Record, network: Network, seen: Array, unfinished: Array) -> bool:
+def _queues_hold(grid: Record, network: Network, claimed: Array, unfinished: Array) -> bool:
     for agent in range(len(network.neighbours)):
         node = grid.nodes[agent]
         if not (
-            _queue_holds(grid, network, agent, node.processing, seen, unfinished)
-            and _queue_holds(grid, network, agent, node.routing, seen, unfinished)
+            _queue_holds(grid, network, agent, node.processing, claimed, unfinished)
+            and _queue_holds(grid, network, agent, node.routing, claimed, unfinished)
         ):
             return False
         may_forward = node.routing.length > 0 and grid.tasks[node.routing.head].hops < MAX_HOPS
@@ -76,10 +76,10 @@ def _queues_hold(grid: Record, network: Network, seen: Array, unfinished: Array)
 
 
 @kernel
-def _pool_holds(grid: Record, seen: Array) -> bool:
+def _pool_holds(grid: Record, claimed: Array) -> bool:
     task = grid.freed
     while task != NONE:
-        if not _claim(seen, task):
+        if not _claim(claimed, task):
             return False
         task = grid.tasks[task].next
     return True

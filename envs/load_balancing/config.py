@@ -14,14 +14,20 @@ MAX_SOURCES = 16_384
 
 @dataclass(frozen=True)
 class GridConfig(Options):
+    """Options of `LoadBalancing-v0`."""
+
     size: int = option(10, "Agents along each side of the grid", 1, 1000)
     pattern: Literal["border", "center"] | tuple[tuple[float, ...], ...] = option(
         "border", "Where tasks arrive, or each agent's rate as a size × size array", 0, 1
     )
-    rate: float | None = option(None, "Each source's chance of a task a step; by default it suits size and work", 0, 1)
+    rate: float | None = option(
+        None, "Each source's chance of a new task at each step; by default it follows from size and mean_work", 0, 1
+    )
     mean_work: float = option(10.0, "Steps that a task takes to process, on average", 1, 10**6)
     max_cycles: int = option(10_000, "Steps after which an episode is truncated", 1, 2 * 10**9)
-    reward: Literal["local", "team"] = option("local", "Each agent's own estimate, or the grid's recent service time")
+    reward: Literal["local", "team"] = option(
+        "local", "local pays each agent by its own estimate of service time; team pays all by the grid's recent mean"
+    )
     window: int = option(115, "Steps that the team reward averages over", 1, MAX_WINDOW)
 
     def check(self) -> None:
@@ -34,7 +40,7 @@ class GridConfig(Options):
             raise ValueError(f"pattern has {sources:,} sources of tasks; the limit is {MAX_SOURCES:,}")
 
     def rates(self) -> Array:
-        """Each agent's chance of a new task a step. The defaults are the paper's at its three sizes."""
+        """Each agent's chance of a new task at each step, with shape (size, size)."""
         if not isinstance(self.pattern, str):
             return np.array(self.pattern)
         sources = np.zeros((self.size, self.size), np.bool_)

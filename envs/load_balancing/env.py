@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class LoadBalancing(Game):
-    """A grid of agents routes tasks, to serve them soon."""
+    """A grid of agents that process tasks or forward them to neighbours, to keep the service time short."""
 
     Config = GridConfig
     constants: Network

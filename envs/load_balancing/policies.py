@@ -22,30 +22,40 @@ _SIZE = NEIGHBOURS + DIRECTIONS
 
 
 class GridPolicy(GamePolicy):
-    """An observation does not say which neighbours exist, so a policy must know whose it is."""
+    """Base of the policies for the whole grid. They know each agent's neighbours, which no observation shows."""
 
     neighbours: Array
     prediction_stream: Array
     """The random stream that `predict` draws from."""
 
-    def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
+    def _act(self, agent_indices: Array, observations: Array, deterministic: bool) -> Array:
         raise NotImplementedError
 
-    def _act_checked(self, seats: Any, observations: Any, deterministic: bool) -> Array:
+    def _act_checked(self, agent_indices: Any, observations: Any, deterministic: bool) -> Array:
         rows = np.asarray(observations, np.float32)
         if rows.shape[-1:] != (_SIZE,) or not (rows >= 0).all():
             raise ValueError(f"an observation must be {_SIZE} queue lengths")
-        seats = np.broadcast_to(seats, rows.shape[:-1])
-        return self._act(seats.flatten(), rows.reshape(-1, _SIZE).copy(), bool(deterministic)).reshape(seats.shape)
+        agent_indices = np.broadcast_to(agent_indices, rows.shape[:-1])
+        return self._act(agent_indices.flatten(), rows.reshape(-1, _SIZE).copy(), bool(deterministic)).reshape(
+            agent_indices.shape
+        )
 
-    def _seat(self, agent: str) -> int:
+    def _index_of(self, agent: str) -> int:
         number = agent.removeprefix("agent_")
         if not number.isdecimal() or int(number) >= len(self.neighbours):
             raise ValueError(f"unknown agent {agent!r}; they are agent_0 to agent_{len(self.neighbours) - 1}")
         return int(number)
 
     def predict_all(self, observations: Array, deterministic: bool = False) -> Array:
-        """The actions for the arrays of `make_batch`."""
+        """Choose every agent's action, on the arrays of `make_batch`.
+
+        Args:
+            observations: Queue lengths, with shape (num_envs, agents, 6) or (agents, 6).
+            deterministic: Take the best action, and do not sample one.
+
+        Returns:
+            The actions, with shape (num_envs, agents) or (agents,).
+        """
         if np.shape(observations)[-2:-1] != (len(self.neighbours),):
             raise ValueError(f"the policy is for {len(self.neighbours)} agents, not for {np.shape(observations)}")
         return self._act_checked(np.arange(len(self.neighbours)), observations, deterministic)
@@ -56,18 +66,30 @@ class GridPolicy(GamePolicy):
     def predict(
         self, observation: Mapping[str, Any], state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[dict[str, Any], None]:
-        """Takes and returns dictionaries keyed by agent."""
-        seen = np.moveaxis(np.array(list(observation.values())), 0, -2)
-        actions = self._act_checked([self._seat(agent) for agent in observation], seen, deterministic)
+        """Choose actions, on the dictionaries of PettingZoo's parallel API.
+
+        Args:
+            observation: For each agent, one observation or a batch of them.
+            state: Ignored, as the policy has no memory.
+            episode_start: Ignored, as the policy has no memory.
+            deterministic: Take the best action, and do not sample one.
+
+        Returns:
+            The action or actions of each agent, and None for the recurrent state.
+        """
+        obs = np.moveaxis(np.array(list(observation.values())), 0, -2)
+        actions = self._act_checked([self._index_of(agent) for agent in observation], obs, deterministic)
         return dict(zip(observation, np.moveaxis(actions, -1, 0), strict=True)), None
 
     def policy(self, agent: str) -> "AgentPolicy":
-        return AgentPolicy(self, self._seat(agent))
+        return AgentPolicy(self, self._index_of(agent))
 
 
 class AgentPolicy(NamedTuple):
+    """The part of a `grid_policy` that plays the agent at `agent_index`."""
+
     grid_policy: GridPolicy
-    seat: int
+    agent_index: int
 
     @property
     def prediction_stream(self) -> Array:
@@ -82,23 +104,31 @@ class AgentPolicy(NamedTuple):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, None]:
-        return self.grid_policy._act_checked(self.seat, observation, deterministic)[()], None
+        """As `GridPolicy.predict`, for one agent's `observation`, `state`, `episode_start` and `deterministic`."""
+        return self.grid_policy._act_checked(self.agent_index, observation, deterministic)[()], None
 
 
 @kernel(allocates=True)
-def _route(stream: Record, neighbours: Array, by_length: bool, seats: Array, observations: Array) -> Array:
-    actions, merits = np.empty(len(seats), np.int64), np.empty(DIRECTIONS + 1)
-    for row in range(len(seats)):
+def _route(stream: Record, neighbours: Array, by_length: bool, agent_indices: Array, observations: Array) -> Array:
+    actions, merits = np.empty(len(agent_indices), np.int64), np.empty(DIRECTIONS + 1)
+    for row in range(len(agent_indices)):
         merits[PROCESS] = by_length * (0.5 - observations[row, OWN_PROCESSING])  # The half keeps ties at home.
         for direction in range(DIRECTIONS):
-            exists = neighbours[seats[row], direction] != NONE
+            exists = neighbours[agent_indices[row], direction] != NONE
             merits[direction + 1] = by_length * -observations[row, NEIGHBOURS + direction] if exists else -np.inf
         actions[row] = argmax(stream, merits)
     return actions
 
 
 class ReferencePolicy(GridPolicy):
-    """Process everything locally; choose any open way at random; or choose the shortest processing queue nearby."""
+    """A fixed rule for routing tasks, to compare learners with.
+
+    Args:
+        kind: "local" processes every task where it is. "random" chooses uniformly among processing and the
+            neighbours. "shortest-queue" chooses the shortest processing queue among its own and its neighbours'.
+        size: Agents along each side of the grid.
+        seed: Fixes the random choices and the breaking of ties.
+    """
 
     KINDS = ("local", "random", "shortest-queue")
 
@@ -110,7 +140,9 @@ class ReferencePolicy(GridPolicy):
         self.kind, self.neighbours = kind, neighbours_on(whole_number("size", size, 1, 1000))
         self.prediction_stream = new_stream(derive(checked_seed(seed), "prediction"))
 
-    def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
+    def _act(self, agent_indices: Array, observations: Array, deterministic: bool) -> Array:
         if self.kind == "local":
-            return np.full(len(seats), PROCESS)
-        return _route(self.prediction_stream[0], self.neighbours, self.kind == "shortest-queue", seats, observations)
+            return np.full(len(agent_indices), PROCESS)
+        return _route(
+            self.prediction_stream[0], self.neighbours, self.kind == "shortest-queue", agent_indices, observations
+        )

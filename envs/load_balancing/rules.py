@@ -23,7 +23,7 @@ from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import uniform
 
 PROCESS, N_ACTIONS, DIRECTIONS = 0, 5, 4  # Action d + 1 forwards in direction d: north, east, south, west.
-OWN_PROCESSING, OWN_ROUTING, NEIGHBOURS = range(3)  # Places in an observation.
+OWN_PROCESSING, OWN_ROUTING, NEIGHBOURS = range(3)  # Indices in an observation.
 MAX_UNFINISHED, ESTIMATE_STEP = 512, 0.1
 
 NODE = np.dtype(
@@ -42,7 +42,7 @@ NODE = np.dtype(
 SERVED = np.dtype([("time", np.int64), ("tasks", np.int64)], align=True)
 
 
-def fields(seats: int, tasks: int) -> list[Field]:
+def fields(max_agents: int, tasks: int) -> list[Field]:
     return [
         ("created", np.int64),
         ("rejected", np.int64),
@@ -52,9 +52,9 @@ def fields(seats: int, tasks: int) -> list[Field]:
         ("service_time", np.float64),
         ("freed", np.int32),
         ("used", np.int32),
-        ("nodes", NODE, seats),
-        ("action_mask", np.int8, (seats, N_ACTIONS)),
-        ("in_transit", np.int32, (seats, 2)),  # (task, receiver)
+        ("nodes", NODE, max_agents),
+        ("action_mask", np.int8, (max_agents, N_ACTIONS)),
+        ("in_transit", np.int32, (max_agents, 2)),  # (task, receiver)
         ("recent", SERVED, MAX_WINDOW),
         ("tasks", TASK, tasks),
     ]
@@ -95,10 +95,10 @@ def hand_over(grid: Record, network: Network, task: int, agent: int) -> None:
 @kernel
 def arrive(grid: Record, network: Network) -> None:
     """A rejected task draws its work too, so that no draw depends on what the agents did."""
-    for place in range(len(network.sources)):
-        if uniform(grid) < network.rates[place]:
+    for index in range(len(network.sources)):
+        if uniform(grid) < network.rates[index]:
             work = 1 + int(math.log1p(-uniform(grid)) / math.log1p(-1 / network.mean_work))
-            node = grid.nodes[network.sources[place]]
+            node = grid.nodes[network.sources[index]]
             grid.created += 1
             node.arrivals += 1
             if node.unfinished == MAX_UNFINISHED:
@@ -107,7 +107,7 @@ def arrive(grid: Record, network: Network) -> None:
             node.unfinished += 1
             number = take_from_pool(grid)
             task = grid.tasks[number]
-            task.source, task.work, task.hops, task.route = network.sources[place], work, 0, 0
+            task.source, task.work, task.hops, task.route = network.sources[index], work, 0, 0
             hand_over(grid, network, number, task.source)
 
 
@@ -161,10 +161,10 @@ def route(grid: Record, network: Network, actions: Array, rewards: Array) -> Non
             grid.in_transit[forwarded, 0], grid.in_transit[forwarded, 1] = number, receiver
             forwarded += 1
         update_mask(grid, network, agent)
-    for place in range(forwarded):
-        receiver = grid.in_transit[place, 1]
+    for index in range(forwarded):
+        receiver = grid.in_transit[index, 1]
         grid.nodes[receiver].received += 1
-        hand_over(grid, network, grid.in_transit[place, 0], receiver)
+        hand_over(grid, network, grid.in_transit[index, 0], receiver)
 
 
 @kernel

@@ -190,12 +190,15 @@ def test_a_large_group_is_clustered_in_small_parts_of_like_contexts(monkeypatch)
     assert all(len(set(kinds[rows])) == 1 for rows in context.parts_of(contexts))
 
 
-@pytest.mark.parametrize(
-    "settings", [{"noise": 1, "sharing": "novel"}, {"sharing": "all", "supervisors": 0}, {"compress_processing": True}]
-)
+@pytest.mark.parametrize("settings", [{"compression": 2}, {"compress_processing": True}])
 def test_a_setting_that_would_be_ignored_is_refused(settings):
     with pytest.raises(ValueError, match=f"{next(iter(settings))}.* no effect"):
         CoLearning(GRID, **settings)
+
+
+@pytest.mark.parametrize("settings", [{"noise": 1, "sharing": "novel"}, {"sharing": "all", "supervisors": 0}])
+def test_a_setting_is_accepted_beside_the_one_that_turns_it_off(settings):
+    assert vars(CoLearning(GRID, **settings).settings).items() >= settings.items()
 
 
 def test_every_view_of_a_policy_exposes_the_stream_that_it_draws_from():

@@ -1,10 +1,16 @@
+import dataclasses
+import sys
+import types
+
 import gymnasium
 import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
+from pentathlon.envs.flappy.env import FlappyBird
+from pentathlon.registry import PROBLEMS
 from pentathlon.trainers import CheckpointError, QLearning, RandomAgent, evaluate, load, pretrained, verify
-from pentathlon.trainers.proof.hardening import UnwinnableError
+from pentathlon.trainers.proof.prover import UnwinnableError
 from tests.reference.flappy import can_die
 from tests.support import Opaque
 from tests.trainers.tampering import setting, tampered
@@ -104,6 +110,29 @@ def test_only_a_table_for_the_bare_game_can_be_proved():
     for model in (RandomAgent(BIRD), QLearning(Opaque(gymnasium.make(BIRD))), QLearning("FrozenLake-v1")):
         with pytest.raises(ValueError, match="only a QLearning model"):
             verify(model)
+
+
+@pytest.mark.parametrize("names_prover", [True, False])
+def test_an_id_can_be_proved_if_its_data_file_names_the_prover(names_prover, tmp_path, monkeypatch):
+    name = f"OtherBird{int(names_prover)}"
+    (tmp_path / f"{name}-v0.yaml").write_text(f"like: {BIRD}\n" + "prover: null" * (not names_prover))
+    monkeypatch.setitem(sys.modules, name, types.SimpleNamespace(__file__=str(tmp_path / "env.py")))
+    monkeypatch.setitem(PROBLEMS, f"{name}-v0", type(name, (FlappyBird,), {"__module__": name}))
+    monkeypatch.setitem(gymnasium.registry, f"{name}-v0", gymnasium.spec(BIRD))
+    model = pretrained(BIRD)
+    model.env_info.recipe = dataclasses.replace(model.env_info.recipe, id=f"{name}-v0")
+    if names_prover:
+        assert verify(model, tops=FEW_TOPS).proved
+    else:
+        with pytest.raises(ValueError, match="an id that has a prover"):
+            verify(model)
+
+
+def test_training_for_a_proof_refuses_other_rewards_every_time():
+    model = QLearning(BIRD, preset="proof", env_kwargs={"pipe_reward": 1})
+    for _ in range(2):
+        with pytest.raises(ValueError, match="a proof needs death_reward"):
+            model.learn(10)
 
 
 @pytest.fixture(scope="module")

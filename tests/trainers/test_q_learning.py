@@ -228,7 +228,7 @@ def test_bins_displace_the_tuned_widths():
         (BIRD, {"alpha_span": 1000}),
         (BIRD, {"epsilon_end": 0.2}),
         (BIRD, {"prioritized": True}),
-        (BIRD, {"tries": 5, "rewind": 0}),
+        ("FrozenLake-v1", {"tries": 5}),
         ("FrozenLake-v1", {"bins": 5}),
         ("FrozenLake-v1", {"blame_moves": 2}),
     ],
@@ -236,6 +236,10 @@ def test_bins_displace_the_tuned_widths():
 def test_a_setting_that_would_be_ignored_is_refused(env_id, settings):
     with pytest.raises(ValueError, match=f"{next(iter(settings))}.* no effect"):
         QLearning(env_id, **settings)
+
+
+def test_a_setting_is_accepted_beside_the_one_that_turns_it_off():
+    assert QLearning(BIRD, tries=5, rewind=0).settings.tries == 5
 
 
 def test_a_file_with_settings_that_are_idle_still_opens(tmp_path):

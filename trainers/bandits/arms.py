@@ -48,8 +48,10 @@ _STEPS_THAT_KEEP_REWARDS = {
 
 @dataclass(frozen=True)
 class BanditSettings(Options):
+    """Settings that all bandit trainers share."""
+
     reward_range: tuple[float, float] | None = option(
-        None, "The least and greatest reward; by default the environment's. It widens to any reward seen"
+        None, "(lowest, highest) reward; by default the environment's. It widens to include any reward seen"
     )
 
     def check(self) -> None:
@@ -69,7 +71,14 @@ class Tally(NamedTuple):
 
 @kernel
 def update(
-    tally: Tally, copy: int, seen: Array, action: int, reward: float, reached: Array, terminated: bool, truncated: bool
+    tally: Tally,
+    env_index: int,
+    obs: Array,
+    action: int,
+    reward: float,
+    next_obs: Array,
+    terminated: bool,
+    truncated: bool,
 ) -> int:
     arm, totals = tally.arms[action], tally.totals[0]
     arm.pulls, arm.mean, arm.squares = with_sample(arm.pulls, arm.mean, arm.squares, reward)
@@ -131,8 +140,8 @@ def is_due(tally: Tally, arm: Record, gaussian: bool) -> bool:
 
 @kernel
 def best_mean(tally: Tally, stream: Record, untried: float) -> int:
-    for place in range(len(tally.arms)):
-        tally.scores[place] = tally.arms[place].mean if tally.arms[place].pulls > 0 else untried
+    for index in range(len(tally.arms)):
+        tally.scores[index] = tally.arms[index].mean if tally.arms[index].pulls > 0 else untried
     return argmax(stream, tally.scores)
 
 
@@ -140,15 +149,15 @@ def bandit_agent(choose: Any) -> Agent:
     """The agent that trains by ``choose(tally, stream)``. Its deterministic action is the best mean so far."""
 
     @kernel
-    def act(tally: Tally, stream: Record, observation: Array, deterministic: bool) -> int:
+    def act(tally: Tally, stream: Record, obs: Array, deterministic: bool) -> int:
         if not deterministic:
             return int(choose(tally, stream))
         best, best_rank = 0, (-math.inf, 0.0)
-        for place in range(len(tally.arms)):
+        for index in range(len(tally.arms)):
             # Less one standard error, so that a lucky arm, hardly tried, does not outrank a proven one.
-            arm = tally.arms[place]
+            arm = tally.arms[index]
             if arm.pulls > 0 and (arm.mean - standard_error(arm, tally.totals[0]), arm.pulls) > best_rank:
-                best, best_rank = place, (arm.mean - standard_error(arm, tally.totals[0]), arm.pulls)
+                best, best_rank = index, (arm.mean - standard_error(arm, tally.totals[0]), arm.pulls)
         return best
 
     return Agent(act, exploring_by(act), update)
@@ -158,7 +167,7 @@ S = TypeVar("S", bound=BanditSettings)
 
 
 class BanditTrainer(KernelTrainer[S]):
-    """Learns which action pays best, whatever the observation."""
+    """Base of the trainers that learn which action pays best, and ignore the observation."""
 
     memory: Tally
     learned = ("arms", "totals")
@@ -187,12 +196,12 @@ class BanditTrainer(KernelTrainer[S]):
 
     @property
     def pulls(self) -> Array:
-        """How often each arm has been pulled in training."""
+        """How often each arm has been pulled in training, with shape (arms,)."""
         return self.memory.arms["pulls"].astype(np.int64)
 
     @property
     def means(self) -> Array:
-        """Each arm's mean reward so far."""
+        """Each arm's mean reward so far, with shape (arms,). It is 0 for an arm that was never pulled."""
         return self.memory.arms["mean"].copy()
 
 

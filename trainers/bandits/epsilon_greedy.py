@@ -11,11 +11,13 @@ from pentathlon.trainers.bandits.arms import BanditSettings, BanditTrainer, Tall
 
 @dataclass(frozen=True)
 class EpsilonGreedySettings(BanditSettings):
-    epsilon: float = option(0.1, "Chance of a random pull", 0, 1, search=LogRange(0.001, 1))
+    """Settings of `EpsilonGreedy`."""
+
+    epsilon: float = option(0.1, "Chance of pulling a random arm", 0, 1, search=LogRange(0.001, 1))
     decay: float = option(
-        1.0, "Multiplies epsilon at each interval; 1 keeps it constant", 0, 1, search=LogRange(0.3, 1)
+        1.0, "Factor applied to epsilon every decay_interval pulls; 1 keeps it constant", 0, 1, search=LogRange(0.3, 1)
     )
-    decay_interval: int = option(50, "Pulls between decays", 1, 10**15)
+    decay_interval: int = option(50, "Pulls between two decays of epsilon", 1, 10**15)
 
     def unused(self) -> dict[str, str]:
         return {} if self.decay < 1 else {"decay_interval": "a decay below 1"}
@@ -36,7 +38,7 @@ def choose(tally: Tally, stream: Record) -> int:
 
 
 class EpsilonGreedy(BanditTrainer[EpsilonGreedySettings]):
-    """Pulls the arm with the best mean, or with chance epsilon any arm.
+    """Pulls the arm with the best mean, or with chance epsilon a random arm (Sutton and Barto, 2018, chapter 2).
 
     An untried arm counts as paying 0, or the nearest reward in the range. Ties are broken at random.
     """

@@ -27,9 +27,14 @@ LEAST_AHEAD, AHEAD_PER_PULL = 500, 10
 
 @dataclass(frozen=True)
 class HorizonIndexSettings(BanditSettings):
-    horizon: int | None = option(None, "Pulls in all, if they are known", 1, 10**18)
+    """Settings of `HorizonIndex`."""
+
+    horizon: int | None = option(None, "Total pulls of the run, if known", 1, 10**18)
     exploration: float = option(
-        0.25, "Scales the squared number of deviations added to each mean", 0, search=LogRange(0.01, 3)
+        0.25,
+        "Scales the square of each arm's bonus, in posterior deviations; higher explores more",
+        0,
+        search=LogRange(0.01, 3),
     )
 
 
@@ -64,20 +69,24 @@ def choose(tally: Tally, stream: Record) -> int:
     remaining = horizon - totals.pulls - 1 if horizon else LEAST_AHEAD + AHEAD_PER_PULL * totals.pulls
     gaussian = is_gaussian(totals)
     typical = typical_variance(tally) if gaussian else 0.0
-    for place in range(len(tally.arms)):
-        arm = tally.arms[place]
+    for index in range(len(tally.arms)):
+        arm = tally.arms[index]
         squared = squared_optimism(tally.rule, remaining, arm.pulls + 2)
         if is_due(tally, arm, gaussian):
-            tally.scores[place] = math.inf
+            tally.scores[index] = math.inf
         elif not gaussian:
-            tally.scores[place] = beta_index(arm, payout_of(arm, totals), squared)
+            tally.scores[index] = beta_index(arm, payout_of(arm, totals), squared)
         else:
-            tally.scores[place] = arm.mean + deviation_of_mean(arm, typical) * math.sqrt(GAUSSIAN_CAUTION * squared)
+            tally.scores[index] = arm.mean + deviation_of_mean(arm, typical) * math.sqrt(GAUSSIAN_CAUTION * squared)
     return argmax(stream, tally.scores)
 
 
 class HorizonIndex(BanditTrainer[HorizonIndexSettings]):
-    """An approximate finite-horizon Gittins index: it explores only as far as the remaining pulls can repay."""
+    """Explores only as far as the remaining pulls can repay.
+
+    It approximates the finite-horizon form of the Gittins index (Gittins, 1979): each arm scores a quantile of its
+    posterior, and the quantile falls as fewer pulls remain.
+    """
 
     Settings = HorizonIndexSettings
     agent = bandit_agent(choose)

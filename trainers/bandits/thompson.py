@@ -22,9 +22,11 @@ from pentathlon.trainers.bandits.arms import (
 
 @dataclass(frozen=True)
 class ThompsonSettings(BanditSettings):
+    """Settings of `ThompsonSampling`."""
+
     posterior: Literal["auto", "gaussian"] = option(
         "auto",
-        "With auto it is Beta for as long as each arm pays nothing or one fixed amount",
+        "Each arm's posterior. auto is Beta while each arm pays only 0 or one fixed amount, then Gaussian",
         search=["auto", "gaussian"],
     )
 
@@ -38,21 +40,22 @@ def choose(tally: Tally, stream: Record) -> int:
     totals = tally.totals[0]
     gaussian = tally.rule.gaussian or is_gaussian(totals)
     typical = typical_variance(tally) if gaussian else 0.0
-    for place in range(len(tally.arms)):
-        arm = tally.arms[place]
+    for index in range(len(tally.arms)):
+        arm = tally.arms[index]
         if is_due(tally, arm, gaussian):
-            tally.scores[place] = math.inf
+            tally.scores[index] = math.inf
         elif not gaussian:
-            tally.scores[place] = payout_of(arm, totals) * beta(stream, 1 + arm.wins, 1 + arm.pulls - arm.wins)
+            tally.scores[index] = payout_of(arm, totals) * beta(stream, 1 + arm.wins, 1 + arm.pulls - arm.wins)
         else:
-            tally.scores[place] = arm.mean + deviation_of_mean(arm, typical) * normal(stream)
+            tally.scores[index] = arm.mean + deviation_of_mean(arm, typical) * normal(stream)
     return argmax(stream, tally.scores)
 
 
 class ThompsonSampling(BanditTrainer[ThompsonSettings]):
     """Pulls the arm whose draw from its posterior is largest (Thompson, 1933).
 
-    The posterior is a Beta on paying at all, times the payout seen; for other rewards, a Gaussian.
+    While each arm pays only 0 or one fixed amount, the draw is that amount times a Beta draw of the chance of
+    paying. For other rewards the posterior is Gaussian.
     """
 
     Settings = ThompsonSettings

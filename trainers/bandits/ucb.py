@@ -24,10 +24,14 @@ _EDGE = 1e-12
 
 @dataclass(frozen=True)
 class UCBSettings(BanditSettings):
+    """Settings of `UCB`."""
+
     index: Literal["ucb1", "kl"] = option(
-        "ucb1", "Hoeffding's bound, or the tighter Kullback-Leibler one", search=["ucb1", "kl"]
+        "ucb1", "The upper bound: Hoeffding's (ucb1), or the tighter Kullback-Leibler one (kl)", search=["ucb1", "kl"]
     )
-    exploration: float = option(1.0, "Multiplies the logarithm of the pulls in the bound", 0, search=LogRange(0.03, 3))
+    exploration: float = option(
+        1.0, "Multiplies log(total pulls) in the upper bound; higher explores more", 0, search=LogRange(0.03, 3)
+    )
 
 
 class Rule(NamedTuple):
@@ -59,17 +63,17 @@ def score(tally: Tally) -> None:
     # Where an arm pays many amounts, their range says little of their noise: it grows with each outlier.
     gaussian = totals.payouts_vary
     typical = typical_variance(tally) if gaussian else 0.0
-    for place in range(len(tally.arms)):
-        arm = tally.arms[place]
+    for index in range(len(tally.arms)):
+        arm = tally.arms[index]
         share = (arm.mean - totals.low) / width
         if arm.pulls == 0 or is_due(tally, arm, gaussian):
-            tally.scores[place] = math.inf
+            tally.scores[index] = math.inf
         elif gaussian:
-            tally.scores[place] = arm.mean + deviation_of_mean(arm, typical) * math.sqrt(2 * budget)
+            tally.scores[index] = arm.mean + deviation_of_mean(arm, typical) * math.sqrt(2 * budget)
         elif tally.rule.kl:
-            tally.scores[place] = kl_bound(share, budget / arm.pulls)
+            tally.scores[index] = kl_bound(share, budget / arm.pulls)
         else:
-            tally.scores[place] = share + math.sqrt(2 * budget / arm.pulls)
+            tally.scores[index] = share + math.sqrt(2 * budget / arm.pulls)
 
 
 @kernel

@@ -17,7 +17,7 @@ MOST_CLUSTERED, PART_SIZE = 1024, 4 * CLUSTER_SIZE
 
 
 def domain_features(neighbours: Array, arrivals: Array, received: Array, loads: Array) -> Array:
-    """From each agent's means a step: its neighbours' rates of both kinds, and its load against theirs."""
+    """For each agent: its neighbours' new and received tasks a step, and the log ratio of its load to theirs."""
     exists = neighbours != NONE
     around = (loads[neighbours] * exists).sum(axis=1) / np.maximum(exists.sum(axis=1), 1)
     return np.column_stack(
@@ -27,7 +27,7 @@ def domain_features(neighbours: Array, arrivals: Array, received: Array, loads: 
 
 @kernel(allocates=True)
 def experience_features(reports: Array, n_reports: Array, steps: int) -> Array:
-    """From an agent's reports alone: the mean of each digit of its state, and four figures of its decisions."""
+    """From an agent's reports alone: the mean of each digit of its state, and four statistics of its decisions."""
     features = np.zeros((len(reports), FEATURES))
     for agent in range(len(reports)):
         own, count = features[agent], max(n_reports[agent], 1)

@@ -26,9 +26,12 @@ class Moves(NamedTuple):
 
 
 class Recording(NamedTuple):
+    """What `record` returns."""
+
     moves: list[Moves]
+    """Each agent's decisions."""
     features: dict[str, Array]
-    """[agent, feature] over the whole recording, for "domain" and for "experience"."""
+    """The "domain" and the "experience" features over the whole recording, each with shape (agents, 9)."""
 
 
 @kernel
@@ -38,7 +41,17 @@ def _states_of(observations: Array, states: Array) -> None:
 
 
 def record(policy: GridPolicy, steps: int = 5000, seed: int = 0, **options: Any) -> Recording:
-    """Let a model or a reference policy play a grid with these options, without learning."""
+    """Let a policy play one episode without learning, and record what each agent does.
+
+    Args:
+        policy: A `CoLearning` model or a `ReferencePolicy`.
+        steps: The episode's length.
+        seed: Fixes the tasks that arrive.
+        **options: Options of `LoadBalancing-v0`, such as the `size` that the policy is for.
+
+    Returns:
+        Each agent's decisions and features.
+    """
     env = make_batch("LoadBalancing-v0", **{**options, "max_cycles": steps})
     observations, info = env.reset(seed=derive(seed, "evaluation"))
     agents = len(env.agents)
@@ -120,10 +133,18 @@ def _divergence(one: _Model, other: _Model, weight: float) -> float:
 
 
 def model_divergence(one: Moves, other: Moves, weight: float = 0.5) -> float:
-    """From 0 for agents whose rewards and transitions are alike, up to a renaming of neighbours, to 1.
+    """How much two agents' rewards and transitions differ, under the renaming of neighbours that matches them best.
 
-    It is ``weight (1 - exp(-D_R)) + (1 - weight) (1 - exp(-D_S))``. Both symmetric Kullback-Leibler divergences
-    are means over the states and actions that both agents have sampled; with none in common it is 1.
+    It is ``weight (1 - exp(-D_R)) + (1 - weight) (1 - exp(-D_S))``. D_R and D_S are the symmetric Kullback-Leibler
+    divergences of rewards and of next states, averaged over the states and actions that both agents have sampled.
+
+    Args:
+        one: An agent's entry in `Recording.moves`.
+        other: Another agent's entry.
+        weight: The share of the rewards in the result, from 0 to 1.
+
+    Returns:
+        From 0 for agents that are alike to 1. Agents with no state and action in common get 1.
     """
     if not 0 <= weight <= 1:
         raise ValueError(f"weight must be from 0 to 1, not {weight}")
@@ -131,7 +152,18 @@ def model_divergence(one: Moves, other: Moves, weight: float = 0.5) -> float:
 
 
 def fidelity(features: Array, moves: list[Moves], weight: float = 0.5, pairs: int = 300, seed: int = 0) -> float:
-    """The correlation of model divergence with the distance between contexts, over random pairs of agents."""
+    """How well the distance between two agents' features predicts their `model_divergence`.
+
+    Args:
+        features: An array of shape (agents, features), such as ``recording.features["domain"]``.
+        moves: `Recording.moves`.
+        weight: As in `model_divergence`.
+        pairs: The number of random pairs of agents to compare.
+        seed: Fixes the choice of pairs.
+
+    Returns:
+        Pearson's correlation between distance and divergence, from -1 to 1.
+    """
     generator, contexts = np.random.default_rng(seed), context.standardised(features)
     active = [agent for agent, own in enumerate(moves) if len(own.states) >= LEAST_SAMPLES]
     drawn = [generator.choice(active, 2, replace=False) for _ in range(pairs)]

@@ -73,7 +73,7 @@ def choose(learners: Learners, entry: Record, legal: Array, stream: Record, dete
 
 @kernel
 def absorb(entry: Record, action: int, reward: float, samples: float) -> None:
-    """Take in the mean reward of so many samples from others."""
+    """Merge in other agents' mean `reward`, with the weight of `samples` samples."""
     entry.value[action] += samples * (reward - entry.value[action]) / (entry.count[action] + samples)
     entry.count[action] = min(entry.count[action] + samples, MAX_COUNT)
 
@@ -125,13 +125,15 @@ def act_all(
     learners: Learners,
     neighbours: Array,
     stream: Record,
-    seats: Array,
-    seen: Array,
+    agent_indices: Array,
+    obs: Array,
     deterministic: bool,
     actions: Array,
 ) -> None:
-    for row in range(len(seats)):
+    for row in range(len(agent_indices)):
         for direction in range(DIRECTIONS):
-            learners.legal[direction + 1] = seen[row, OWN_ROUTING] > 0 and neighbours[seats[row], direction] != NONE
-        entry = learners.tables[seats[row], state_of(seen[row], learners.sees_neighbours)]
+            learners.legal[direction + 1] = (
+                obs[row, OWN_ROUTING] > 0 and neighbours[agent_indices[row], direction] != NONE
+            )
+        entry = learners.tables[agent_indices[row], state_of(obs[row], learners.sees_neighbours)]
         actions[row] = choose(learners, entry, learners.legal, stream, deterministic)

@@ -20,7 +20,7 @@ class Pool(NamedTuple):
     samples: Array
     totals: Array
     pairs: Array
-    """Those that have a sample, in its first `size[0]` places."""
+    """The first `size[0]` entries are the state-action pairs that have a sample."""
     size: Array
 
 
@@ -96,13 +96,13 @@ def share_by_context(learners: Learners, pool: Pool, stream: Record, group: Arra
 
 @kernel
 def _fit_line(reports: Array, run: Array) -> None:
-    """Put the least-squares line through a run of rewards in their place."""
+    """Replace a run of rewards with their least-squares line."""
     middle, mean, slope = (len(run) - 1) / 2, 0.0, 0.0
-    for place in range(len(run)):
-        mean += reports[run[place]].reward / len(run)
-        slope += reports[run[place]].reward * (place - middle) * 12 / (len(run) ** 3 - len(run))
-    for place in range(len(run)):
-        reports[run[place]].reward = mean + slope * (place - middle)
+    for index in range(len(run)):
+        mean += reports[run[index]].reward / len(run)
+        slope += reports[run[index]].reward * (index - middle) * 12 / (len(run) ** 3 - len(run))
+    for index in range(len(run)):
+        reports[run[index]].reward = mean + slope * (index - middle)
 
 
 @kernel(allocates=True)
@@ -114,10 +114,10 @@ def transmit(learners: Learners, run_length: int, processing_too: bool) -> int:
         sent += len(reports) * (PAIR_BYTES + NUMBER_BYTES)
         for action in range(PROCESS + (not processing_too), N_ACTIONS if run_length > 2 else 0):
             count = 0
-            for place in range(len(reports)):
-                run[count] = place
-                count += reports[place].action == action
-                if count == run_length or (place == len(reports) - 1 and count > 2):  # A line is two numbers itself.
+            for index in range(len(reports)):
+                run[count] = index
+                count += reports[index].action == action
+                if count == run_length or (index == len(reports) - 1 and count > 2):  # A line is two numbers itself.
                     _fit_line(reports, run[:count])
                     sent, count = sent - (count - 2) * NUMBER_BYTES, 0
     return sent

@@ -2,8 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from pentathlon.envs.load_balancing.policies import GridPolicy
 from pentathlon.envs.load_balancing.queues import NONE
 from pentathlon.envs.load_balancing.rules import DIRECTIONS, N_ACTIONS, RULES, SERVED, neighbours_on
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.options import Options, option
 from pentathlon.streams import derive, new_stream, shuffle
 from pentathlon.trainers.colearning import context, sharing
 from pentathlon.trainers.colearning.curves import follow
@@ -28,44 +26,13 @@ from pentathlon.trainers.colearning.learner import (
     decide,
     learn,
 )
+from pentathlon.trainers.colearning.settings import CoLearningSettings
 from pentathlon.trainers.common.base import Trainer
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError
 from pentathlon.trainers.common.saved_model import SavedModel
 
 MAX_BYTES = 8 * 2**30
 _, _step, _observe, _ = game_episodes(RULES)
-
-
-@dataclass(frozen=True)
-class CoLearningSettings(Options):
-    supervisors: int = option(
-        1, "A square number of them, each over a block of the grid; 0 shares nothing", 0, search=[1, 4, 9]
-    )
-    window: int = option(115, "Steps between rounds of sharing", 1, 10**6, search=[50, 115, 300])
-    sharing: Literal["context", "random", "all", "novel"] = option(
-        "context", "How partners are chosen", search=["context", "random", "all", "novel"]
-    )
-    features: Literal["domain", "experience"] = option("domain", "What a context is made of")
-    noise: float = option(0.0, "Added to the features, in units of the largest one's deviation", 0, 10**6)
-    compression: int = option(1, "Send one line for each run of this many rewards of one forwarding action", 1, 10**6)
-    compress_processing: bool = option(False, "Fit the processing rewards too")
-    state: Literal["neighbours", "own"] = option("neighbours", "Whether a learner sees its neighbours' queues")
-    sharpness: int = option(11, "A learner acts in proportion to its mean rewards to this power", 1, 30)
-
-    def check(self) -> None:
-        if math.isqrt(self.supervisors) ** 2 != self.supervisors:
-            raise ValueError(f"supervisors must be a square number (0, 1, 4, 9, ...), not {self.supervisors}")
-
-    def unused(self) -> dict[str, str]:
-        shares = self.supervisors > 0
-        by_context = shares and self.sharing in ("context", "random"), "supervisors, and sharing='context' or 'random'"
-        needs = {
-            **dict.fromkeys(("window", "sharing"), (shares, "supervisors")),
-            **dict.fromkeys(("features", "noise"), by_context),
-            "compression": (shares and self.compression > 2, "supervisors and runs of 3 or more"),
-            "compress_processing": (self.compression > 2, "a compression of 3 or more"),
-        }
-        return {name: need for name, (is_met, need) in needs.items() if not is_met}
 
 
 @kernel
@@ -95,7 +62,11 @@ def groups_of(neighbours: Array, supervisors: int) -> list[list[Array]]:
 
 
 class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
-    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v0`. Every agent has its own table."""
+    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v0`.
+
+    Every agent learns its own table of mean rewards. At intervals, supervisors pass experience between agents in
+    similar circumstances. The arguments are those of `Trainer`, with the settings of `CoLearningSettings`.
+    """
 
     Settings = CoLearningSettings
     plays_games = True
@@ -155,7 +126,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
 
     @property
     def bytes_sent(self) -> int:
-        """By all subordinates to their supervisors, in reports."""
+        """The bytes of reports that all agents have sent to their supervisors so far."""
         return int(self._own["bytes_sent"][0])
 
     def train(self, steps: int, episodes: int) -> int:
@@ -249,14 +220,14 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
             "bytes_sent": self.bytes_sent,
         }
 
-    def _act_checked(self, seats: Any, observations: Any, deterministic: bool) -> Array:
+    def _act_checked(self, agent_indices: Any, observations: Any, deterministic: bool) -> Array:
         if self.env_info.rescaling is not None:
             observations = self.env_info.rescaling.undo(observations)
-        return super()._act_checked(seats, observations, deterministic)
+        return super()._act_checked(agent_indices, observations, deterministic)
 
-    def _act(self, seats: Array, observations: Array, deterministic: bool) -> Array:
-        actions, stream = np.empty(len(seats), np.int64), self.prediction_stream[0]
-        act_all(self.learners, self.neighbours, stream, seats, observations, deterministic, actions)
+    def _act(self, agent_indices: Array, observations: Array, deterministic: bool) -> Array:
+        actions, stream = np.empty(len(agent_indices), np.int64), self.prediction_stream[0]
+        act_all(self.learners, self.neighbours, stream, agent_indices, observations, deterministic, actions)
         return actions
 
     def get_arrays(self, resumable: bool) -> Arrays:

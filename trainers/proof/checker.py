@@ -1,29 +1,28 @@
 """The exhaustive checker. It moves by the game's own `step`, and acts by the policy's own `act`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pentathlon.envs.flappy import rules as game
-from pentathlon.envs.flappy.config import FlappyConfig
 from pentathlon.kernel import Array, kernel
-from pentathlon.trainers.common.recipe import Recipe
-from pentathlon.trainers.proof.survey import ALL_TOPS, Survey, Walk, add_entry, end_of_bin, is_known, spot_of, take_off
+from pentathlon.trainers.proof.survey import Survey, Walk, add_entry, end_of_bin, is_known, spot_of, take_off
 from pentathlon.trainers.tabular.updates import Memory, act
-
-if TYPE_CHECKING:
-    from pentathlon.trainers.tabular.q_learning import QLearning
 
 NO_DEATH = (-1, -1)
 
 
 class Verdict(NamedTuple):
+    """The outcome of checking a Flappy Bird policy."""
+
     proved: bool
+    """Whether the bird never dies."""
     gap: int
+    """The height of the openings that the verdict holds for, in pixels."""
     situations: int
-    """How many were followed: each is the bird's state as a pipe becomes the current one, with both gaps."""
+    """Situations checked. Each is the bird's state as a pipe becomes the current one, with both gaps."""
     frames: int
+    """Steps of the game that the check simulated."""
     gaps: tuple[int, ...] = ()
-    """Unless `proved`: gap tops that kill the bird, for ``reset(options={"gaps": ...})``."""
+    """If the proof fails, a shortest list of gap tops that kills the bird, for ``reset(options={"gaps": ...})``."""
 
     def __str__(self) -> str:
         if self.proved:
@@ -34,18 +33,18 @@ class Verdict(NamedTuple):
 @kernel
 def _dies(walk: Walk, memory: Memory, number: int, next_tops: Array) -> bool:
     """Fly an entry to its death, to the next pipe, or into a flight that has been flown."""
-    bird, place = walk.bird, walk.place[0]
+    bird, cursor = walk.bird, walk.cursor[0]
     take_off(bird, walk.entries[number], next_tops[0])
     pipe, frame, died = bird.pipe, 0, False
-    while not died and bird.pipe == pipe and walk.marks[spot_of(bird, frame)] != place.stamp:
-        walk.marks[spot_of(bird, frame)] = place.stamp
-        game.observe(bird, walk.course, walk.observation)
-        if act(memory, bird, walk.observation, True):  # A branch, so that the processor can guess and run on.
+    while not died and bird.pipe == pipe and walk.marks[spot_of(bird, frame)] != cursor.stamp:
+        walk.marks[spot_of(bird, frame)] = cursor.stamp
+        game.observe(bird, walk.course, walk.obs)
+        if act(memory, bird, walk.obs, True):  # A branch, so that the processor can guess and run on.
             died = game.step(bird, walk.course, game.FLAP)[1]
         else:
             died = game.step(bird, walk.course, 0)[1]
         frame += 1
-    place.frames += frame
+    cursor.frames += frame
     if bird.pipe != pipe:
         for top in next_tops:
             bird.top = top
@@ -60,7 +59,7 @@ def _fly_all(walk: Walk, memory: Memory, first: int, last: int) -> tuple[int, in
     start = 0
     while start < len(walk.tops):
         end = end_of_bin(walk, memory.binning, walk.entries[first].top, start)
-        walk.place[0].stamp += 1
+        walk.cursor[0].stamp += 1
         for number in range(first, last):
             if _dies(walk, memory, number, walk.tops[start:end]):
                 return number, walk.tops[start]
@@ -73,32 +72,7 @@ def check_some(survey: Survey, memory: Memory) -> Verdict | None:
     number, next_top = death = _fly_all(survey.walk, memory, *survey.next_group())
     if death == NO_DEATH and not survey.done:
         return None
-    covered = survey.walk.course.gap, int(survey.place["flown"]) * len(survey.walk.tops), int(survey.place["frames"])
+    covered = survey.walk.course.gap, int(survey.cursor["flown"]) * len(survey.walk.tops), int(survey.cursor["frames"])
     return (
         Verdict(True, *covered) if death == NO_DEATH else Verdict(False, *covered, (*survey.gaps_to(number), next_top))
     )
-
-
-def trained_gap(model: "QLearning") -> int:
-    """The gap of the game that a model was trained on, which must be ours."""
-    recipe = model.env_info.recipe if isinstance(getattr(model, "memory", None), Memory) else Recipe()
-    if recipe.id != "FlapPyBird-v0" or recipe.options is None or recipe.wrappers:
-        raise ValueError("only a QLearning model of FlapPyBird-v0, trained with no wrapper, can be proved")
-    return FlappyConfig.from_mapping(recipe.options).gap
-
-
-def verify(
-    model: "QLearning", gap: int | None = None, tops: Sequence[int] = ALL_TOPS, shortcut: bool = True
-) -> Verdict:
-    """Prove that ``model.predict(..., deterministic=True)`` never dies, or find the fewest gaps that kill it.
-
-    Args:
-        gap: By default the one that the model was trained with.
-        tops: The gap tops that can occur; fewer make a reduced game.
-        shortcut: With False, fly every next gap apart, even those in one bin. It takes some 15 times as long.
-    """
-    own_gap = trained_gap(model)
-    survey, verdict = Survey(own_gap if gap is None else gap, tops, shortcut), None
-    while verdict is None:
-        verdict = check_some(survey, model.memory)
-    return verdict

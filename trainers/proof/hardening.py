@@ -2,50 +2,24 @@
 
 All values start at 0, and these Q updates only ever lower them, so a negative value means that death can
 follow. A flight that dies, or comes to a state with no safe action left, is swept backwards and flown again.
-Rounds begin with a few gap tops, where most lessons are learned cheaply, and end with all of them.
 """
-
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pentathlon.envs.flappy import rules as game
 from pentathlon.kernel import Array, kernel
-from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
-from pentathlon.trainers.proof.checker import Verdict, check_some, trained_gap
-from pentathlon.trainers.proof.survey import (
-    ALL_TOPS,
-    FRAMES,
-    Survey,
-    Walk,
-    add_entry,
-    end_of_bin,
-    is_known,
-    spot_of,
-    take_off,
-)
+from pentathlon.trainers.proof.survey import FRAMES, Walk, add_entry, end_of_bin, is_known, spot_of, take_off
 from pentathlon.trainers.tabular.binning import key_of
 from pentathlon.trainers.tabular.table import best_action, best_value, find, find_or_add, free_rows
 from pentathlon.trainers.tabular.updates import Memory
 
-if TYPE_CHECKING:
-    from pentathlon.trainers.tabular.q_learning import QLearning
-
-STAGES = [np.linspace(ALL_TOPS[0], ALL_TOPS[-1], count).round().astype(int).tolist() for count in (2, 8, 24, 60, 142)]
-CHECKING = len(STAGES)
-ROOM = 100_000
 STEP = np.dtype([("key", np.int64), ("spot", np.uint64), ("action", np.int64)])
-PROGRESS = np.dtype([(name, np.int64) for name in ("stage", "rounds", "lessons", "all_lessons")])
-
-
-class UnwinnableError(ValueError):
-    """Training cannot end in a proof."""
 
 
 @kernel
 def _key_now(walk: Walk, memory: Memory) -> int:
-    game.observe(walk.bird, walk.course, walk.observation)
-    return key_of(memory.binning, walk.observation)
+    game.observe(walk.bird, walk.course, walk.obs)
+    return key_of(memory.binning, walk.obs)
 
 
 @kernel
@@ -66,7 +40,7 @@ def _arrive(walk: Walk, memory: Memory, number: int, tops: Array) -> float:
 @kernel
 def _flight(walk: Walk, memory: Memory, number: int, next_tops: Array, path: Array) -> tuple[int, float]:
     """Fly one entry. Returns the moves made, and the last one's target value, which is 0 if all went well."""
-    bird, table, stamp = walk.bird, memory.table, walk.place[0].stamp
+    bird, table, stamp = walk.bird, memory.table, walk.cursor[0].stamp
     take_off(bird, walk.entries[number], next_tops[0])
     pipe, moves = bird.pipe, 0
     while walk.marks[spot_of(bird, moves)] != stamp:
@@ -103,78 +77,21 @@ def _lower(walk: Walk, memory: Memory, path: Array, target: float) -> None:
 
 
 @kernel
-def _practise_all(walk: Walk, memory: Memory, first: int, last: int, path: Array) -> int:
+def practise_all(walk: Walk, memory: Memory, first: int, last: int, path: Array) -> int:
     """Fly each entry under each next gap until it is safe, or known to be lost. Returns the lessons learned."""
-    place, lessons, end = walk.place[0], 0, 0
+    cursor, lessons, end = walk.cursor[0], 0, 0
     while end < len(walk.tops):
         start, end = end, end_of_bin(walk, memory.binning, walk.entries[first].top, end)
-        place.stamp += 1
+        cursor.stamp += 1
         for number in range(first, last):
             while free_rows(memory.table) > FRAMES:  # If the table fills, the next round takes over.
                 moves, target = _flight(walk, memory, number, walk.tops[start:end], path)
-                place.frames += moves
+                cursor.frames += moves
                 if moves == 0 or target == 0:
                     break
                 _lower(walk, memory, path[:moves], target)
                 lessons += 1
     return lessons
-
-
-class Hardening:
-    def __init__(self, model: "QLearning") -> None:
-        self.model, self.gap = model, trained_gap(model)
-        self._progress = np.zeros(1, PROGRESS)
-        self.progress = self._progress[0]
-        self.verdict: Verdict | None = None
-        self._survey = self._new_survey()
-        self._path = np.zeros(FRAMES, STEP)
-
-    def _new_survey(self) -> Survey:
-        return Survey(self.gap, STAGES[min(self.progress["stage"], CHECKING - 1)])
-
-    def advance(self) -> int:
-        """Train, or in the last stage check, for a few milliseconds. Returns the frames flown."""
-        survey, progress = self._survey, self.progress
-        before = int(survey.place["frames"])
-        if progress["stage"] == CHECKING:
-            self.verdict = check_some(survey, self.model.memory)
-            if self.verdict is not None and not self.verdict.proved:
-                raise RuntimeError(f"training found no death, but the checker did. {self.verdict}")
-        else:
-            self.model.make_room(ROOM)
-            lessons = _practise_all(survey.walk, self.model.memory, *survey.next_group(), self._path)
-            progress["lessons"] += lessons
-            progress["all_lessons"] += lessons
-            if survey.done:
-                self._end_round()
-        return int(survey.place["frames"]) - before
-
-    def _end_round(self) -> None:
-        start = [game.FIRST_PIPE_X - game.BIRD_X, self.gap - game.START_Y, game.FLAP_VELOCITY, 0]
-        if (self.model.q_values(start + np.outer(ALL_TOPS, [0, 1, 0, 0])).max(axis=1) < 0).any():
-            raise UnwinnableError(self._why_lost())
-        self.progress["stage"] += self.progress["lessons"] == 0
-        self.progress["rounds"] += 1
-        self.progress["lessons"] = 0
-        self._survey = self._new_survey()
-
-    def _why_lost(self) -> str:
-        high, low = ALL_TOPS[0], ALL_TOPS[-1]
-        for tops in ([high, low] * 3, [low, high] * 3):
-            if not can_be_flown(self._survey.walk, tops):
-                return f"gap={self.gap} makes the game unwinnable: no actions at all pass the gaps {tops}"
-        return f"gap={self.gap} makes the game unwinnable with these bins: finer bin_widths or a wider gate may win it"
-
-    def arrays(self) -> Arrays:
-        return {"progress": self._progress, **nest("survey", self._survey.arrays())}
-
-    def restore(self, saved: Arrays) -> None:
-        fill({"progress": self._progress}, saved)
-        if min(self.progress.item()) < 0 or self.progress["stage"] > CHECKING:
-            raise CheckpointError("the checkpoint's progress towards a proof is damaged")
-        self._survey = self._new_survey()
-        if self.progress["stage"] != CHECKING:  # No file is taken at its word: a check starts over.
-            self._survey.restore(under("survey", saved))
 
 
 def can_be_flown(walk: Walk, tops: list[int]) -> bool:
@@ -192,4 +109,4 @@ def can_be_flown(walk: Walk, tops: list[int]) -> bool:
 @kernel(allocates=True)
 def _survivors(flock: Array, course: game.Course) -> Array:
     """Every second bird flaps."""
-    return np.array([not game.step(flock[place], course, place & 1)[1] for place in range(len(flock))])
+    return np.array([not game.step(flock[index], course, index & 1)[1] for index in range(len(flock))])

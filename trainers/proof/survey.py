@@ -27,17 +27,17 @@ FRAMES = game.FIRST_PIPE_X // game.PIPE_SPEED + 1  # More than the longest fligh
 NO_PARENT, NEXT_GAP_AXIS = -1, 3
 
 ENTRY = np.dtype([(name, np.int32) for name in ("phase", "x0", "y", "velocity", "top", "parent")])
-PLACE = np.dtype([(name, np.int64) for name in ("found", "flown", "wave_end", "stamp", "frames")])
+CURSOR = np.dtype([(name, np.int64) for name in ("found", "flown", "wave_end", "stamp", "frames")])
 
 
 class Walk(NamedTuple):
     bird: Record
     course: game.Course
-    observation: Array
+    obs: Array
     tops: Array
     merges_bins: bool
     entries: Array
-    place: Array
+    cursor: Array
     known: Array
     """[phase, height, velocity, top]: the x0 of the entry found there, or 0."""
     marks: Array
@@ -64,22 +64,22 @@ def is_known(walk: Walk) -> bool:
 
 @kernel
 def add_entry(walk: Walk, parent: int) -> None:
-    bird, entry = walk.bird, walk.entries[walk.place[0].found]
+    bird, entry = walk.bird, walk.entries[walk.cursor[0].found]
     walk.known[_key_of_entry(bird)] = bird.x0
     entry.phase, entry.x0, entry.y, entry.velocity = phase_of(bird.pipe), bird.x0, bird.y, bird.velocity
     entry.top, entry.parent = bird.top, parent
-    walk.place[0].found += 1
+    walk.cursor[0].found += 1
 
 
 @kernel
 def end_of_bin(walk: Walk, binning: Binning, top: int, first: int) -> int:
-    """The place in `tops` after those, from `first` on, that the policy cannot tell apart as the next gap."""
-    walk.observation[:] = -np.inf  # Opens any gate, and fixes the other axes' bins.
-    walk.observation[NEXT_GAP_AXIS] = walk.tops[first] - top
-    key = key_of(binning, walk.observation)
+    """The index in `tops` of the first next gap after `first` that the policy can tell from it."""
+    walk.obs[:] = -np.inf  # Opens any gate, and fixes the other axes' bins.
+    walk.obs[NEXT_GAP_AXIS] = walk.tops[first] - top
+    key = key_of(binning, walk.obs)
     for last in range(first + 1, len(walk.tops)):
-        walk.observation[NEXT_GAP_AXIS] = walk.tops[last] - top
-        if not walk.merges_bins or key_of(binning, walk.observation) != key:
+        walk.obs[NEXT_GAP_AXIS] = walk.tops[last] - top
+        if not walk.merges_bins or key_of(binning, walk.obs) != key:
             return last
     return len(walk.tops)
 
@@ -97,6 +97,8 @@ def spot_of(bird: Record, frame: int) -> np.uint64:
 
 
 class Survey:
+    """One walk, for openings of height `gap` at these `tops`. With `merges_bins`, a bin's next gaps fly together."""
+
     def __init__(self, gap: int, tops: Sequence[int] = ALL_TOPS, merges_bins: bool = True) -> None:
         if not len(tops) or not set(tops) <= set(ALL_TOPS):
             raise ValueError(f"tops must list some of the whole numbers from {ALL_TOPS[0]} to {ALL_TOPS[-1]}")
@@ -105,15 +107,15 @@ class Survey:
         self.walk = Walk(
             bird=env.states[0],
             course=game.Course(*env.problem.constants),
-            observation=np.zeros(4, np.float32),
+            obs=np.zeros(4, np.float32),
             tops=np.unique(np.array(tops, np.int64)),
             merges_bins=merges_bins,
             entries=np.zeros(np.prod(shape), ENTRY),
-            place=np.zeros(1, PLACE),
+            cursor=np.zeros(1, CURSOR),
             known=np.zeros(shape, np.int16),
             marks=np.zeros(FRAMES * HEIGHTS * VELOCITIES, np.int32),
         )
-        self.place = self.walk.place[0]
+        self.cursor = self.walk.cursor[0]
         game.reset(self.walk.bird, self.walk.course)
         for top in self.walk.tops:
             self.walk.bird["top"] = top
@@ -121,17 +123,17 @@ class Survey:
 
     @property
     def done(self) -> bool:
-        return bool(self.place["flown"] == self.place["found"])
+        return bool(self.cursor["flown"] == self.cursor["found"])
 
     def next_group(self) -> tuple[int, int]:
         """The range of the next entries to fly. They share their phase and their gap, so their flights can merge."""
-        place, entries = self.place, self.walk.entries
-        first = int(place["flown"])
-        if first == place["wave_end"]:
-            place["wave_end"], wave = place["found"], entries[first : place["found"]]
+        cursor, entries = self.cursor, self.walk.entries
+        first = int(cursor["flown"])
+        if first == cursor["wave_end"]:
+            cursor["wave_end"], wave = cursor["found"], entries[first : cursor["found"]]
             wave[:] = wave[np.argsort(wave["top"], kind="stable")]
-        place["flown"] += np.searchsorted(entries["top"][first : place["wave_end"]], entries["top"][first], "right")
-        return first, int(place["flown"])
+        cursor["flown"] += np.searchsorted(entries["top"][first : cursor["wave_end"]], entries["top"][first], "right")
+        return first, int(cursor["flown"])
 
     def gaps_to(self, number: int) -> list[int]:
         """The gap tops that lead from the start to an entry, its own included."""
@@ -142,13 +144,13 @@ class Survey:
         return tops[::-1]
 
     def arrays(self) -> Arrays:
-        return {"entries": self.walk.entries[: self.place["found"]], "place": self.walk.place}
+        return {"entries": self.walk.entries[: self.cursor["found"]], "place": self.walk.cursor}
 
     def restore(self, saved: Arrays) -> None:
-        fill({"place": self.walk.place}, saved)
-        found, flown, wave_end, stamp, _ = self.place.item()
+        fill({"place": self.walk.cursor}, saved)
+        found, flown, wave_end, stamp, _ = self.cursor.item()
         if not (0 <= flown <= wave_end <= found <= len(self.walk.entries) and 0 <= stamp < 2**30):
-            raise CheckpointError("the checkpoint's place in the survey is damaged")
+            raise CheckpointError("the checkpoint's position in the survey is damaged")
         fill(self.arrays(), saved)
         entries, known = self.arrays()["entries"], self.walk.known
         phase, x0, y, velocity, top, parent = (entries[name] for name in ENTRY.names or ())

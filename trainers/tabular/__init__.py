@@ -1,1 +1,1 @@
-"""Tabular Q-learning, with replay of hard moments and, for Flappy Bird, a proof."""
+"""Tabular Q-learning, which can retry the steps before a termination, and hand its table to a prover."""

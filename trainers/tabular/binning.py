@@ -69,10 +69,10 @@ def make_binning(space: Space, settings: QLearningSettings) -> Binning:
 
 
 @kernel
-def key_of(binning: Binning, observation: Array) -> int:
-    hidden = binning.gated if observation[np.uint64(binning.gate_axis)] > binning.gate_limit else -1
+def key_of(binning: Binning, obs: Array) -> int:
+    hidden = binning.gated if obs[np.uint64(binning.gate_axis)] > binning.gate_limit else -1
     key = 0
-    for place, axis in enumerate(binning.axes):
-        position = min(max(observation[place] * axis.scale + axis.shift, 0.0), axis.last)
-        key += axis.stride * int(axis.last + 1 if place == hidden else position)
+    for index, axis in enumerate(binning.axes):
+        position = min(max(obs[index] * axis.scale + axis.shift, 0.0), axis.last)
+        key += axis.stride * int(axis.last + 1 if index == hidden else position)
     return key

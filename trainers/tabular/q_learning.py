@@ -1,7 +1,6 @@
 """`QLearning`."""
 
 import dataclasses
-import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,9 +14,8 @@ from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill,
 from pentathlon.trainers.common.compiled import KernelTrainer
 from pentathlon.trainers.common.saved_model import SavedModel
 from pentathlon.trainers.common.spaces import as_rows
-from pentathlon.trainers.proof.checker import Verdict, trained_gap
-from pentathlon.trainers.proof.hardening import Hardening
 from pentathlon.trainers.tabular.binning import bounds_of, key_of, make_binning
+from pentathlon.trainers.tabular.prover import Prover, prover_for
 from pentathlon.trainers.tabular.rewind import Rewinder
 from pentathlon.trainers.tabular.settings import QLearningSettings
 from pentathlon.trainers.tabular.table import contents, find, make_table, with_room
@@ -37,13 +35,17 @@ from pentathlon.trainers.tabular.updates import (
 
 DECAY_SHARE = 0.9
 HALFWAY_VISITS = {"alpha": 300, "epsilon": 100}
-"""With no span and no horizon: the visits to a state after which its rate is halfway to the end."""
+"""Visits to a state after which its rate has fallen halfway, when neither a span nor a horizon is given."""
 MAX_TRAIL_MOVES = 2**28
 _BOX_SETTINGS = ("bins", "bin_widths", "bin_low", "bin_high")
 
 
 class QLearning(KernelTrainer[QLearningSettings]):
-    """Tabular Q-learning on a `Discrete` observation, or on a `Box` cut into bins."""
+    """Tabular Q-learning (Watkins, 1989) on a `Discrete` observation, or on a `Box` cut into bins.
+
+    States are added to the table as they are met. The arguments are those of `Trainer`, with the settings of
+    `QLearningSettings`.
+    """
 
     Settings = QLearningSettings
     agent = AGENT
@@ -70,20 +72,22 @@ class QLearning(KernelTrainer[QLearningSettings]):
             for name in _BOX_SETTINGS:
                 if getattr(self.settings, name) != getattr(QLearningSettings, name):
                     raise ValueError(f"{name} has no effect on a Discrete observation, which is never binned")
-        settings, copies = self.settings, self.env_info.num_envs
+        settings, num_envs = self.settings, self.env_info.num_envs
         length = max(2 * settings.rewind, 1) if settings.update == "step" else settings.sweep_length
-        if copies * length > MAX_TRAIL_MOVES:
-            raise ValueError(f"sweep_length={length:,} is too long for {copies:,} copies")
+        if num_envs * length > MAX_TRAIL_MOVES:
+            raise ValueError(f"sweep_length={length:,} is too long for {num_envs:,} environments")
         self.memory = Memory(
-            make_table(np.empty(0), np.empty((0, self.action_space.n)), np.empty(0), max(1000, 2 * copies)),
+            make_table(np.empty(0), np.empty((0, self.action_space.n)), np.empty(0), max(1000, 2 * num_envs)),
             make_binning(self.observation_space, settings),
             self._rule(),
             np.zeros(2, np.int64),
             np.zeros(1),
-            np.zeros((copies, length), MOVE),
-            np.zeros(copies, TRAIL_HEAD),
+            np.zeros((num_envs, length), MOVE),
+            np.zeros(num_envs, TRAIL_HEAD),
         )
-        self.rewinder = Rewinder(self)
+        self._rewinder = Rewinder(self, self.make_room)
+        self._prover: Prover | None = None
+        self._checked_env: Any = None
 
     def _rule(self) -> Rule:
         settings = self.settings
@@ -118,39 +122,34 @@ class QLearning(KernelTrainer[QLearningSettings]):
         if isinstance(self.env_info.env, VectorEnv) and (self.settings.rewind or self.settings.restart_every):
             raise ValueError("rewind and restart_every need a single environment, not a batch")
         if self.settings.prove_after is not None:
-            trained_gap(self)
-            config = self.env_info.env.problem.config
-            if config.death_reward >= 0 or config.pipe_reward or config.step_reward:
-                raise ValueError(
-                    "a proof needs death_reward below 0 and the other rewards 0: change them, or give steps"
-                )
+            prover_for(self).check_env(self.env_info.env)
+        self._checked_env = self.env_info.env
 
     def train(self, steps: int, episodes: int) -> int:
-        self._check_env()
+        if self._checked_env is not self.env_info.env:  # Not in `setup`, as a loaded model may never make one.
+            self._check_env()
         if self.settings.prove_after is not None:
             if self.steps_trained >= self.settings.prove_after:
                 self.rollout.ended[:] = False
-                frames, self.finished = self._hardening.advance(), self.proof is not None
-                return frames
+                self._prover = self._prover or prover_for(self)(self)
+                taken, self.finished = self._prover.advance(), self.proof is not None
+                return taken
             steps = min(steps, self.settings.prove_after - self.steps_trained)
         self.make_room(2 * self.env_info.num_envs)
         if self.settings.rewind:
-            return self.rewinder.train(steps, episodes)
+            return self._rewinder.train(steps, episodes)
         return super().train(steps, episodes)
 
-    @functools.cached_property
-    def _hardening(self) -> Hardening:
-        return Hardening(self)
-
     @property
-    def proof(self) -> Verdict | None:
-        """The checker's verdict, once training with `prove_after` has reached it. `learn` then stops."""
-        return self._hardening.verdict if "_hardening" in vars(self) else None
+    def proof(self) -> Any:
+        """The prover's verdict once training with `prove_after` has proved the policy, which ends `learn`; or None."""
+        return None if self._prover is None else self._prover.verdict
 
     def summary(self) -> str | None:
         return None if self.proof is None else str(self.proof)
 
     def make_room(self, states: int) -> None:
+        """Grow the table, if need be, so that it can take `states` more states."""
         self.memory = self.memory._replace(table=with_room(self.memory.table, states))
 
     def abandon_episodes(self) -> None:
@@ -159,12 +158,10 @@ class QLearning(KernelTrainer[QLearningSettings]):
     def statistics(self) -> dict[str, float]:
         rule, ticks = self.memory.rule, self.memory.counts[self.memory.rule.clock]
         visits = int(self.memory.counts[STEPS]) // max(self.n_states, 1)  # Of the average state.
-        figures = {"states": self.n_states, "alpha": level(rule.alpha, ticks, visits)}
-        figures["epsilon"] = level(rule.epsilon, ticks, visits)
-        if "_hardening" in vars(self):
-            progress = self._hardening.progress
-            figures = {"rounds": int(progress["rounds"]), "deaths_replayed": int(progress["all_lessons"])} | figures
-        return figures | ({"rewinds": int(self.rewinder.count[0])} if self.settings.rewind else {})
+        metrics = {} if self._prover is None else self._prover.statistics()
+        metrics |= {"states": self.n_states, "alpha": level(rule.alpha, ticks, visits)}
+        metrics["epsilon"] = level(rule.epsilon, ticks, visits)
+        return metrics | ({"rewinds": int(self._rewinder.count[0])} if self.settings.rewind else {})
 
     @property
     def n_states(self) -> int:
@@ -172,22 +169,22 @@ class QLearning(KernelTrainer[QLearningSettings]):
         return int(self.memory.table.used[0]) - 1
 
     def rows(self, observation: Any) -> Any:
-        """The table's row for an observation, or an array of them for a batch. An unseen state has row 0."""
+        """The table's row for an `observation`, or shape (n,) for a batch of n. An unseen state has row 0."""
         observations, batched = as_rows(self.env_info.raw(observation), self.observation_space)
         rows = np.array([find(self.memory.table, key_of(self.memory.binning, one)) for one in observations], np.int64)
         return rows if batched else rows[0]
 
     def q_values(self, observation: Any) -> Array:
-        """The value of each action, for one observation or a batch."""
+        """The value of each action: shape (actions,) for one `observation`, or (n, actions) for a batch of n."""
         values = np.array(self.memory.table.rows["values"][self.rows(observation)])
         baseline = baseline_of(self.memory)
         return baseline * (values + 1 / (1 - self.settings.gamma)) if baseline else values
 
     def visits(self, observation: Any) -> Any:
-        """How often training has acted in the state of one observation, or of each in a batch."""
+        """How often training has acted in the state of an `observation`, or shape (n,) for a batch of n."""
         return self.memory.table.rows["visits"][self.rows(observation)]
 
-    def _binning_figures(self) -> Array:
+    def _binning_array(self) -> Array:
         axes, *gate = self.memory.binning
         return np.append(np.ravel(axes), gate)
 
@@ -195,7 +192,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
         keys, values, visits = contents(self.memory.table)
         arrays = super().get_arrays(resumable) | {
             "steps_and_episodes": self.memory.counts,
-            "binning": self._binning_figures(),
+            "binning": self._binning_array(),
         }
         if not resumable:  # A state whose values are all 0 acts as an unseen one does. Sorted keys pack best.
             if self.memory.rule.epsilon.by_visits:
@@ -203,14 +200,14 @@ class QLearning(KernelTrainer[QLearningSettings]):
             kept = np.flatnonzero(values.any(axis=1))
             kept = kept[np.argsort(keys[kept])]
             return arrays | {"keys": keys[kept], "values": values[kept]}
-        arrays |= {"trails": self.memory.trails, "heads": self.memory.heads, **self.rewinder.arrays()}
-        if "_hardening" in vars(self):
-            arrays |= nest("hardening", self._hardening.arrays())
+        arrays |= {"trails": self.memory.trails, "heads": self.memory.heads, **self._rewinder.arrays()}
+        if self._prover is not None:
+            arrays |= nest("hardening", self._prover.arrays())
         return arrays | {"keys": keys, "values": values, "visits": visits}
 
     def set_arrays(self, saved: Arrays) -> None:
         keys, values, memory = saved["keys"], saved["values"], self.memory
-        if not np.array_equal(saved["binning"], self._binning_figures()):
+        if not np.array_equal(saved["binning"], self._binning_array()):
             raise ValueError("a table cannot be loaded with other bins than it was trained with")
         visits = saved.get("visits", np.zeros(len(keys)))
         fill(super().get_arrays(resumable=True) | {"steps_and_episodes": memory.counts}, saved)
@@ -231,6 +228,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
                 or memory.trails["action"].max() >= values.shape[1]
             ):
                 raise CheckpointError("the checkpoint's record of the episode under way is damaged")
-        self.rewinder.restore(saved)
-        if self.settings.prove_after is not None and (hardening := under("hardening", saved)):
-            self._hardening.restore(hardening)
+        self._rewinder.restore(saved)
+        if self.settings.prove_after is not None and (progress := under("hardening", saved)):
+            self._prover = prover_for(self)(self)
+            self._prover.restore(progress)

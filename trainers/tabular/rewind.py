@@ -4,20 +4,20 @@ The tries happen on the side. They count as steps, but never as episodes, so the
 """
 
 import functools
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pentathlon.kernel import Array
 from pentathlon.streams import uniform
 from pentathlon.trainers.common.checkpoint import Arrays, nest, under
+from pentathlon.trainers.common.compiled import KernelTrainer
 from pentathlon.trainers.common.history import History
 from pentathlon.trainers.common.rollout import Rollout, rollout_for
+from pentathlon.trainers.tabular.settings import QLearningSettings
 from pentathlon.trainers.tabular.table import best_value
 from pentathlon.trainers.tabular.updates import RECORD, row_of, sweep, terminal_value
-
-if TYPE_CHECKING:
-    from pentathlon.trainers.tabular.q_learning import QLearning
 
 LEAST_PRIORITY = 1e-9
 """As a share of the largest error among the tries."""
@@ -26,12 +26,14 @@ LEAST_PRIORITY = 1e-9
 class Try(NamedTuple):
     moves: Array
     terminated: bool
-    reached: Array
+    next_obs: Array
 
 
 class Rewinder:
-    def __init__(self, model: "QLearning") -> None:
-        self.model = model
+    """Trains a tabular `model` with rewinds. ``make_room(states)`` must grow its table."""
+
+    def __init__(self, model: KernelTrainer[QLearningSettings], make_room: Callable[[int], None]) -> None:
+        self.model, self._make_room = model, make_room
         self.count = np.zeros(1, np.int64)
         self._saved_history: Arrays = {}
 
@@ -65,7 +67,7 @@ class Rewinder:
         return taken
 
     def _practise(self, fatal_step: int) -> int:
-        """Try until one lasts as long again past the fatal step. Each learns, so that the next one differs."""
+        """Retry until a try survives `rewind` steps past the fatal step. Learn from each, so that the next differs."""
         settings, errors = self.model.settings, []
         tries: list[Try] = []
         undo: list[tuple[Array, Array]] = []
@@ -80,14 +82,14 @@ class Rewinder:
             weights = (
                 np.array(errors) / (max(errors) or 1) + LEAST_PRIORITY if settings.prioritized else np.ones(len(tries))
             )
-            for place in sample(self.model.stream[0], weights, settings.replay_samples):
-                self._learn(tries[place])
+            for index in sample(self.model.stream[0], weights, settings.replay_samples):
+                self._learn(tries[index])
         return sum(len(attempt.moves) for attempt in tries)
 
     def _try(self, fatal_step: int) -> Try:
         model, side = self.model, self._side
         steps = self._history.rewind(side, fatal_step) + model.settings.rewind
-        model.make_room(steps + 2)
+        self._make_room(steps + 2)
         memory = model.memory._replace(rule=model.memory.rule._replace(update=RECORD))
         memory.heads[:] = 0
         taken = model.run(side, memory, steps, 1)
@@ -98,7 +100,7 @@ class Rewinder:
     def _learn(self, attempt: Try) -> float:
         memory, moves = self.model.memory, len(attempt.moves)
         future = (
-            terminal_value(memory) if attempt.terminated else best_value(memory.table, row_of(memory, attempt.reached))
+            terminal_value(memory) if attempt.terminated else best_value(memory.table, row_of(memory, attempt.next_obs))
         )
         return sweep(memory, attempt.moves, moves - 1, moves, future, attempt.terminated)
 
@@ -112,6 +114,6 @@ class Rewinder:
 
 
 def sample(stream: Any, weights: Array, count: int) -> Array:
-    """Up to `count` places without replacement, each drawn in proportion to its weight; in order of time."""
+    """Up to `count` indices without replacement, each drawn in proportion to its weight; in order of time."""
     waits = np.array([-np.log(1 - uniform(stream)) / weight for weight in weights])
     return np.sort(np.argsort(waits)[:count])

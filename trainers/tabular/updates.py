@@ -55,9 +55,9 @@ class Memory(NamedTuple):
     best_reward: Array
     """If the rule is optimistic: the best lately, of the steps that did not terminate."""
     trails: Array
-    """[copy, slot]: a ring of the latest moves."""
+    """[env_index, slot]: a ring of the latest moves."""
     heads: Array
-    """[copy]: the ring's next slot, how many moves wait for a sweep, and the episode's length."""
+    """[env_index]: the ring's next slot, how many moves wait for a sweep, and the episode's length."""
 
 
 @kernel
@@ -89,8 +89,8 @@ def terminal_value(memory: Memory) -> float:
 
 
 @kernel
-def row_of(memory: Memory, observation: Array) -> np.uint32:
-    return find(memory.table, key_of(memory.binning, observation))
+def row_of(memory: Memory, obs: Array) -> np.uint32:
+    return find(memory.table, key_of(memory.binning, obs))
 
 
 @kernel
@@ -103,16 +103,16 @@ def _epsilon_greedy(memory: Memory, stream: Record, row: np.uint32) -> int:
 
 
 @kernel
-def act(memory: Memory, stream: Record, observation: Array, deterministic: bool) -> int:
-    row = row_of(memory, observation)
+def act(memory: Memory, stream: Record, obs: Array, deterministic: bool) -> int:
+    row = row_of(memory, obs)
     return best_action(memory.table, row) if deterministic else _epsilon_greedy(memory, stream, row)
 
 
 @kernel
-def explore(memory: Memory, stream: Record, copy: int, observation: Array) -> int:
-    row = find_or_add(memory.table, key_of(memory.binning, observation))
+def explore(memory: Memory, stream: Record, env_index: int, obs: Array) -> int:
+    row = find_or_add(memory.table, key_of(memory.binning, obs))
     memory.table.rows[row].visits += 1
-    memory.trails[copy, np.uint64(memory.heads[copy].slot)].row = row
+    memory.trails[env_index, np.uint64(memory.heads[env_index].slot)].row = row
     return _epsilon_greedy(memory, stream, row)
 
 
@@ -141,15 +141,15 @@ def sweep(memory: Memory, trail: Array, last: int, moves: int, future: float, te
 @kernel
 def update(
     memory: Memory,
-    copy: int,
-    seen: Array,
+    env_index: int,
+    obs: Array,
     action: int,
     reward: float,
-    reached: Array,
+    next_obs: Array,
     terminated: bool,
     truncated: bool,
 ) -> int:
-    rule, trail, head = memory.rule, memory.trails[copy], memory.heads[copy]
+    rule, trail, head = memory.rule, memory.trails[env_index], memory.heads[env_index]
     slot = head.slot
     move = trail[np.uint64(slot)]
     move.action, move.reward = action, reward
@@ -166,7 +166,7 @@ def update(
     restarts = head.age >= rule.restart_every
     over = terminated or truncated or restarts
     if terminated or rule.update == STEP or (rule.update == SWEEP and (over or head.moves == len(trail))):
-        future = terminal_value(memory) if terminated else best_value(memory.table, row_of(memory, reached))
+        future = terminal_value(memory) if terminated else best_value(memory.table, row_of(memory, next_obs))
         sweep(memory, trail, slot, min(head.moves, len(trail)), future, terminated)
         head.moves = 0
     memory.counts[STEPS] += 1
