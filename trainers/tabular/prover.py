@@ -52,7 +52,7 @@ def verify(model: Any, *args: Any, **kwargs: Any) -> Any:
 
     Args:
         model: A `QLearning` model, trained with no wrapper on an id whose data file names a prover.
-        *args: Passed on to the prover.
+        *args: Passed on to the prover. For Flappy Bird, `args` are the three below, in that order.
         **kwargs: Passed on to the prover. Flappy Bird's takes `gap` (by default the one trained with), `tops` (the
             gap tops that can occur) and `shortcut` (False flies every next gap separately, and is much slower).
 
