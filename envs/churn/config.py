@@ -26,9 +26,9 @@ class RowsConfig(Options):
         "all",
         "Rows to show: all, train (about 80%), test (20%), or train's two parts, fit (60%) and validation (20%)",
     )
-    encoding: dict | None = option(
+    encoding: dict[str, Any] | None = option(
         None, "A trained model's `encoding`, so that columns become features just as in its training"
-    )  # type: ignore[type-arg]
+    )
     trained_on: np.ndarray | None = option(
         None, "The `fingerprints` of a model's training rows; split='test' then shows all other rows"
     )

@@ -127,7 +127,7 @@ def eval_(
     print(f"{env_id}, {episodes:,} episodes, {actions} actions\n{result!r}")
     if text := report_for(model, env_id).after_evaluation(options):
         print(text)
-    if result.capped:
+    elif result.capped:
         print(f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones")
 
 

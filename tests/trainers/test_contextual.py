@@ -253,7 +253,7 @@ def _show_last_action(state, constants, out):
 
 @kernel
 def _pay_for_a_change(state, constants, action):
-    reward, state.last = float(action != state.last), action
+    reward, state.last = 1.0 * (action != state.last), action
     return reward, True, False
 
 
