@@ -183,11 +183,10 @@ def literal(text: str) -> Any:
             return text
 
 
-def _validated(name: str, value: object, kind: Any, low: float | None, high: float | None) -> Any:
+def _validated(name: str, value: Any, kind: Any, low: float | None, high: float | None) -> Any:
+    is_numpy = isinstance(value, np.ndarray | np.generic) and np.ndarray not in (kind, *typing.get_args(kind))
     try:
-        return _adapter(kind, low, high).validate_python(
-            value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-        )
+        return _adapter(kind, low, high).validate_python(value.tolist() if is_numpy else value)
     except pydantic.ValidationError as failure:
         for error in failure.errors():
             if nested := error.get("ctx", {}).get("error"):  # From options within options, and so more precise.

@@ -74,7 +74,7 @@ def register_study(name: str, study: object) -> None:
 
     Args:
         name: Its name on the command line.
-        study: A module or another object with the attributes of `Study`, or a module's name to import on first use.
+        study: A `Study`, its ``"module:name"``, or the name of a module whose `STUDY` is one.
     """
     STUDIES[name] = study
 

@@ -37,7 +37,7 @@ class RandomAgent(pentathlon.trainers.random.agent.RandomAgent):
     ) -> None: ...
 
 class EpsilonGreedy(pentathlon.trainers.bandits.epsilon_greedy.EpsilonGreedy):
-    """Pulls the arm with the best mean, or with chance epsilon any arm."""
+    """Pulls the arm with the best mean, or with chance epsilon a random arm (Sutton and Barto, 2018, chapter 2)."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class ThompsonSampling(pentathlon.trainers.bandits.thompson.ThompsonSampling):
     ) -> None: ...
 
 class HorizonIndex(pentathlon.trainers.bandits.horizon_index.HorizonIndex):
-    """An approximate finite-horizon Gittins index: it explores only as far as the remaining pulls can repay."""
+    """Explores only as far as the remaining pulls can repay."""
 
     def __init__(
         self,
@@ -109,7 +109,7 @@ class HorizonIndex(pentathlon.trainers.bandits.horizon_index.HorizonIndex):
     ) -> None: ...
 
 class ContextualBandit(pentathlon.trainers.contextual.bandit.ContextualBandit):
-    """Each of the three parts is a name or an object of your own. ``preset="original"`` is the original's recipe."""
+    """A contextual bandit of three parts, after Michal Kubišta's contextual_MAB."""
 
     def __init__(
         self,
@@ -140,7 +140,7 @@ class ContextualBandit(pentathlon.trainers.contextual.bandit.ContextualBandit):
     ) -> None: ...
 
 class LinUCB(pentathlon.trainers.contextual.linear.LinUCB):
-    """Takes the action whose predicted reward plus uncertainty is highest (Li et al., 2010)."""
+    """Takes the action whose predicted reward plus uncertainty is highest, by a ridge regression for each action."""
 
     def __init__(
         self,
@@ -161,7 +161,7 @@ class LinUCB(pentathlon.trainers.contextual.linear.LinUCB):
     ) -> None: ...
 
 class LinearThompson(pentathlon.trainers.contextual.linear.LinearThompson):
-    """Takes the action whose reward, drawn from its posterior, is highest (Agrawal and Goyal, 2013)."""
+    """Takes the action whose reward, drawn from its posterior, is highest, by a ridge regression for each action."""
 
     def __init__(
         self,
@@ -182,7 +182,7 @@ class LinearThompson(pentathlon.trainers.contextual.linear.LinearThompson):
     ) -> None: ...
 
 class QLearning(pentathlon.trainers.tabular.q_learning.QLearning):
-    """Tabular Q-learning on a `Discrete` observation, or on a `Box` cut into bins."""
+    """Tabular Q-learning (Watkins, 1989) on a `Discrete` observation, or on a `Box` cut into bins."""
 
     def __init__(
         self,
@@ -225,7 +225,7 @@ class QLearning(pentathlon.trainers.tabular.q_learning.QLearning):
     ) -> None: ...
 
 class DRQN(pentathlon.trainers.deep.drqn.DRQN):
-    """A recurrent deep Q-learner for discrete actions."""
+    """Deep recurrent Q-learning, for any environment with discrete actions."""
 
     def __init__(
         self,
@@ -278,7 +278,7 @@ class DRQN(pentathlon.trainers.deep.drqn.DRQN):
     ) -> None: ...
 
 class SelfPlay(pentathlon.trainers.deep.self_play.SelfPlay):
-    """Trains a PettingZoo parallel game. Agents whose names differ only in a last number share a role."""
+    """Trains every role of a game at once, each with its own `DRQN` learner."""
 
     def __init__(
         self,
@@ -335,7 +335,7 @@ class SelfPlay(pentathlon.trainers.deep.self_play.SelfPlay):
     ) -> None: ...
 
 class CoLearning(pentathlon.trainers.colearning.trainer.CoLearning):
-    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v0`. Every agent has its own table."""
+    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v0`."""
 
     def __init__(
         self,
@@ -359,7 +359,7 @@ class CoLearning(pentathlon.trainers.colearning.trainer.CoLearning):
     ) -> None: ...
 
 class PPO(pentathlon.trainers.deep.baselines.PPO):
-    """Stable-Baselines3's PPO, on any of the suite's single-agent ids."""
+    """Stable-Baselines3's PPO, with the interface and the checkpoints of our trainers."""
 
     def __init__(
         self,
@@ -388,7 +388,7 @@ class PPO(pentathlon.trainers.deep.baselines.PPO):
     ) -> None: ...
 
 class RecurrentPPO(pentathlon.trainers.deep.baselines.RecurrentPPO):
-    """sb3-contrib's RecurrentPPO, on any of the suite's single-agent ids."""
+    """sb3-contrib's RecurrentPPO, which is PPO with an LSTM, with the interface and the checkpoints of our trainers."""
 
     def __init__(
         self,

@@ -34,7 +34,8 @@ class Case(NamedTuple):
 
     def new(self, env=None, seed=0, **more):
         made = {"env": self.env_id, "env_kwargs": options(self.env_id)} if env is None else {"env": env}
-        return trainer_class(self.algo)(**made, seed=seed, **self.settings | more)
+        settings = {name: value for name, value in self.settings.items() if env is None or name != "n_envs"}
+        return trainer_class(self.algo)(**made, seed=seed, **settings | more)
 
 
 CASES = [

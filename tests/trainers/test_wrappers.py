@@ -9,7 +9,17 @@ from gymnasium import spaces, wrappers
 from numpy.testing import assert_equal
 from pettingzoo.utils import BaseParallelWrapper
 
-from pentathlon.trainers import DRQN, QLearning, RandomAgent, SelfPlay, ThompsonSampling, Totals, evaluate, load
+from pentathlon.trainers import (
+    DRQN,
+    QLearning,
+    RandomAgent,
+    SelfPlay,
+    ThompsonSampling,
+    Totals,
+    evaluate,
+    load,
+    pretrained,
+)
 from tests.support import make, make_game
 from tests.trainers.test_contract import TINY
 
@@ -171,3 +181,8 @@ def test_a_common_observation_is_left_alone():
     for wrap, total in zip((BaseParallelWrapper, Common), totals, strict=True):
         SelfPlay(wrap(make_game("HideAndSeek-v0")), seed=0, **TINY).learn(200, total)
     assert totals[0].sums == totals[1].sums != {}
+
+
+def test_a_shipped_policy_plays_the_same_behind_a_rescaling():
+    policy, wrapped = pretrained("Seeker-v0"), wrappers.RescaleObservation(gymnasium.make("Seeker-v0"), -1, 1)
+    assert_equal(evaluate(policy, wrapped, 3).episodes, evaluate(policy, gymnasium.make("Seeker-v0"), 3).episodes)

@@ -32,6 +32,10 @@ class JointPolicy:
         self._env_info, self._deterministic = env_info, deterministic
         given = model.values() if isinstance(model, Mapping) else [model]
         self._trainers = [one for one in given if isinstance(one, Trainer)]
+        needs_raw = [one.env_info.rescaling is not None for one in self._trainers]
+        needs_raw += [getattr(one, "takes_raw_observations", False) for one in given]
+        if any(needs_raw) and not env_info.undo_rescaling():
+            raise ValueError(f"a model needs the raw observations, which {env_info.recipe.changed_by} changes")
         self._all_at_once = model.joint_predictor() if isinstance(model, GamePolicy) else None
         self._policies = [self._policy_of(model, agent) for agent in env_info.agents]
         self._states: list[Any] = [None] * len(self._policies)

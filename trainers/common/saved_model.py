@@ -104,7 +104,7 @@ class SavedModel:
 @contextlib.contextmanager
 def reporting_damage(*more: type[Exception]) -> Iterator[None]:
     """Turn the errors that a malformed checkpoint causes, and `more`, into a CheckpointError."""
-    kinds = (LookupError, TypeError, AttributeError, OverflowError, MemoryError, *more)
+    kinds: tuple[Any, ...] = (LookupError, TypeError, AttributeError, OverflowError, MemoryError, *more)
     try:
         yield
     except kinds as error:

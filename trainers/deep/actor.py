@@ -55,6 +55,7 @@ class QPolicy:
     ) -> None:
         self.settings, self.device, self._encoder = settings, device, encoder
         self.observation_space, self.action_space = observed, actions = role_spaces
+        self.takes_raw_observations = encoder is not None
         raw_size = int(observed.n) if isinstance(observed, spaces.Discrete) else flat_size(observed)
         self.size = raw_size if encoder is None else encoder.size
         with torch.random.fork_rng(devices=[]):
