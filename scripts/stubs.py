@@ -39,7 +39,7 @@ def stubs() -> str:
     modules = sorted(set(re.findall(r"\b([a-z][\w.]*)\.\w+", code)))
     from_typing = [name for name in typing.__all__ if re.search(rf"(?<![\w.]){name}\b", code)]
     imports = "".join(f"import {module}\n" for module in modules) + f"from typing import {', '.join(from_typing)}\n"
-    return f"# Made by `make stubs`. Do not edit.\n# ruff: noqa: I001, UP007, UP045\n\n{imports}\n{classes}"
+    return f"# Made by `make stubs`. Do not edit.\n# ruff: noqa: I001, UP007\n\n{imports}\n{classes}"
 
 
 if __name__ == "__main__":

@@ -29,7 +29,13 @@ def public(value):
         found = [
             getattr(one, "fget", None) or getattr(one, "func", None) or getattr(one, "__func__", one) for one in found
         ]
-        if found and not name.startswith("_") and inspect.isfunction(found[0]) and is_ours(found[0]):
+        if (
+            found
+            and not name.startswith("_")
+            and name not in getattr(value, "__dataclass_fields__", ())
+            and inspect.isfunction(found[0])
+            and is_ours(found[0])
+        ):
             yield found[0], "\n".join(one.__doc__ or "" for one in found)  # An override shares its hook's text.
 
 

@@ -1,5 +1,5 @@
 # Made by `make stubs`. Do not edit.
-# ruff: noqa: I001, UP007, UP045
+# ruff: noqa: I001, UP007
 
 import collections.abc
 import os

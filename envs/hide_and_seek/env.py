@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class HideAndSeek(Game):
-    """`HideAndSeek-v0`: seekers hunt hiders among walls, and each agent sees only by its own radar.
+    """Seekers hunt hiders among walls, and each agent sees only by its own radar.
 
     Args:
         config: The game's options.

@@ -166,14 +166,14 @@ class _OneRole(Problem):
 
 
 class Seeker(_OneRole):
-    """`Seeker-v0`: play ``seeker_0``, and catch the hiders. `config.opponent` plays every other agent."""
+    """Play one seeker, and catch the hiders. A fixed opponent plays every other agent."""
 
     Config = SeekerConfig
     player = "seeker_0"
 
 
 class Hider(_OneRole):
-    """`Hider-v0`: play ``hider_0``, and avoid the seekers. `config.opponent` plays every other agent."""
+    """Play one hider, and avoid the seekers. A fixed opponent plays every other agent."""
 
     Config = HiderConfig
     player = "hider_0"
