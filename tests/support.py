@@ -33,7 +33,7 @@ OPTIONS = {
 
 
 def options(env_id, **more):
-    return OPTIONS.get(env_id, {}) | more
+    return OPTIONS.get(env_id.replace("-v1", "-v0"), {}) | getattr(env_id, "options", {}) | more
 
 
 def make(env_id, **more):

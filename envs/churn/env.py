@@ -229,3 +229,11 @@ class TableBandit(RowsOfAFile):
         super().upgrade(stored_format, recipe)
         if "encoding" in recipe:
             recipe["encoding"]["limit"] = MAX_NUMBER
+
+
+class TelcoChurnV1(TelcoChurn):
+    """To be written."""
+
+
+class SyntheticChurnV1(SyntheticChurn):
+    """To be written."""

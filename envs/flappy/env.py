@@ -89,3 +89,7 @@ class FlappyBird(Problem):
         from pentathlon.envs.flappy.render import draw
 
         return draw(state, self.constants)
+
+
+class FlappyBirdV1(FlappyBird):
+    """To be written."""

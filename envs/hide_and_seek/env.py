@@ -91,3 +91,7 @@ class HideAndSeek(Game):
         from pentathlon.envs.hide_and_seek.render import draw
 
         return draw(state, self.constants)
+
+
+class HideAndSeekV1(HideAndSeek):
+    """To be written."""

@@ -177,3 +177,11 @@ class Hider(_OneRole):
 
     Config = HiderConfig
     player = "hider_0"
+
+
+class SeekerV1(Seeker):
+    """To be written."""
+
+
+class HiderV1(Hider):
+    """To be written."""

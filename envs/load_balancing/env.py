@@ -71,3 +71,7 @@ class LoadBalancing(Game):
         from pentathlon.envs.load_balancing.render import draw
 
         return draw(state, self.constants, self.overview(state))
+
+
+class LoadBalancingV1(LoadBalancing):
+    """To be written."""

@@ -24,7 +24,7 @@ def make_env(env_id: str, num_envs: int = 1, **options: Any) -> Any:
     if env_id in GAMES or (env_id in PROBLEMS and num_envs > 1):
         return make_batch(env_id, num_envs, **{"autoreset_mode": "SameStep", **options})
     if env_id in PROBLEMS:
-        return gymnasium.make(env_id, **options)
+        return gymnasium.make(gymnasium.spec(env_id), **options)  # By its name, a v0 would be called out of date.
     try:
         if env_id in pettingzoo.parallel_registry:
             return pettingzoo.make("parallel", env_id, **options)
