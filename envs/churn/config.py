@@ -1,4 +1,4 @@
-"""Options of `TelcoChurn-v0`, `SyntheticChurn-v0` and `TableBandit-v0`."""
+"""Options of the churn ids and of `TableBandit-v0`."""
 
 import os
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _BALANCED = "Show every class equally often, whatever its share of the rows"
 
 @dataclass(frozen=True)
 class RowsConfig(Options):
-    """The options that the three ids share."""
+    """The options that all ids of labelled rows share."""
 
     rewards: Matrix | None = option(CHURN_REWARDS, _REWARDS, -MAX_REWARD, MAX_REWARD)
     balanced: bool = option(True, _BALANCED)
@@ -55,6 +55,20 @@ class SyntheticConfig(RowsConfig):
     """The options of `SyntheticChurn-v0`."""
 
     rows: int = option(20_000, "Number of synthetic customers, who are the same in every run", 10, 10_000_000)
+
+
+@dataclass(frozen=True)
+class TelcoConfigV1(TelcoConfig):
+    """The options of `TelcoChurn-v1`."""
+
+    balanced: bool = option(False, _BALANCED)
+
+
+@dataclass(frozen=True)
+class SyntheticConfigV1(SyntheticConfig):
+    """The options of `SyntheticChurn-v1`."""
+
+    balanced: bool = option(False, _BALANCED)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`TelcoChurn-v0`, `SyntheticChurn-v0` and `TableBandit-v0`: one problem, with three sources of rows."""
+"""`TelcoChurn`, `SyntheticChurn` and `TableBandit`: one problem, with three sources of rows."""
 
 import zlib
 from typing import TYPE_CHECKING, Any
@@ -7,7 +7,14 @@ import numpy as np
 from gymnasium import spaces
 
 from pentathlon.envs.churn import telco
-from pentathlon.envs.churn.config import RowsConfig, SyntheticConfig, TableConfig, TelcoConfig
+from pentathlon.envs.churn.config import (
+    RowsConfig,
+    SyntheticConfig,
+    SyntheticConfigV1,
+    TableConfig,
+    TelcoConfig,
+    TelcoConfigV1,
+)
 from pentathlon.envs.churn.rules import CASE, FIELDS, RULES, Table, make_cases
 from pentathlon.envs.churn.synthetic import draw_customers
 from pentathlon.envs.problem import Problem
@@ -42,6 +49,8 @@ class LabelledRows(Problem):
     render_fps = 2
     fingerprints: Array
     """A hash of the content of each row that is served. Synthetic customers have none."""
+    class_shares: Array
+    """[class]: its share of the rows that are served, however often it is drawn."""
 
     def _serve(self, sheet: Sheet, outline: dict[str, Any], labels: Array, chances: Array | None = None) -> None:
         """`chances` is [row, class], for rows whose class is drawn anew each time. `labels` then only stratify."""
@@ -107,7 +116,9 @@ class LabelledRows(Problem):
             labels = np.tile(np.arange(classes, dtype=np.int32), len(rows))
             rows, self.weights = rows.repeat(classes), chances.ravel()
         self.layout = _layout(self.features, labels)
-        drawn = self.weights / np.bincount(labels, self.weights)[labels] if self.config.balanced else self.weights
+        sizes = np.bincount(labels, self.weights, classes)
+        self.class_shares = sizes / sizes.sum()
+        drawn = self.weights / sizes[labels] if self.config.balanced else self.weights
         regrets, cases = _regrets(drawn, rewards, known=chances is not None), np.zeros(len(rows), CASE)
         make_cases(rows, labels.astype(np.int32, copy=False), drawn, cases)
         self.constants = Table(self.features, cases, rewards, regrets)
@@ -232,8 +243,12 @@ class TableBandit(RowsOfAFile):
 
 
 class TelcoChurnV1(TelcoChurn):
-    """To be written."""
+    """Say whether each of IBM's 7,043 customers stays or leaves. Every customer is drawn equally often."""
+
+    Config = TelcoConfigV1
 
 
 class SyntheticChurnV1(SyntheticChurn):
-    """To be written."""
+    """Say whether each synthetic customer stays or leaves. Every customer is drawn equally often."""
+
+    Config = SyntheticConfigV1

@@ -19,6 +19,10 @@ from pentathlon.trainers.common.recipe import Recipe
 
 _MOST_LABELLED = 12
 _MOST_PRINTED = 20
+_TWO_MEANS = (
+    "The return above is over balanced draws, which show every class equally often.\n"
+    "The mean reward below counts each row once, so the classes have the table's own shares."
+)
 
 
 class TableReport(Report):
@@ -37,7 +41,8 @@ class TableReport(Report):
         return unseen(self.model, self.env_id, options) if asks_for_unseen else options
 
     def after_evaluation(self, options: dict[str, Any]) -> str:
-        return describe(*confusion_table(self.model, self.env_id, options), is_held_out(self.model, options))
+        text = describe(*confusion_table(self.model, self.env_id, options), is_held_out(self.model, options))
+        return f"{_TWO_MEANS}\n{text}" if options.get("balanced") else text
 
 
 def unseen(model: Any, env_id: str, options: dict[str, Any]) -> dict[str, Any]:

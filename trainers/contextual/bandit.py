@@ -231,7 +231,7 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
         return actions if batched else actions[0], None
 
     def get_arrays(self, resumable: bool) -> Arrays:
-        arrays = self._own | nest("tally", self._tally._asdict())
+        arrays = self._own | nest("tally", self._tally._asdict()) | self._draw_arrays()
         arrays |= nest("experience", self._experience.arrays()) if resumable else {}
         for action, oracle in enumerate(self.oracles):
             arrays |= nest(f"oracle_{action}", oracle.arrays)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -10,7 +10,11 @@ from gymnasium import spaces
 from pentathlon.files import PathLike, append_whole
 from pentathlon.kernel import Array
 from pentathlon.trainers.common.base import S, Trainer
+from pentathlon.trainers.common.checkpoint import Arrays, nest, under
+from pentathlon.trainers.common.saved_model import SavedModel, reporting_damage
 from pentathlon.trainers.common.spaces import as_rows, flat_size
+from pentathlon.trainers.contextual.balance import ClassDraws
+from pentathlon.trainers.contextual.rewards import Tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,9 +31,31 @@ class ContextualTrainer(Trainer[S]):
         **arguments: Those of `Trainer`, such as `seed`, and any field of `Settings`.
     """
 
+    _tally: Tally
+
     def __init__(self, env: Any, *, decision_log: PathLike | None = None, **arguments: Any) -> None:
         self.decision_log = None if decision_log is None else Path(decision_log)
+        self._draws = ClassDraws()
         super().__init__(env, **arguments)
+
+    def learn(
+        self, total_timesteps: int, callback: Any = None, progress_bar: bool = False, reset_num_timesteps: bool = True
+    ) -> Self:
+        if total_timesteps:
+            self._draws.note(self.env_info)
+        return super().learn(total_timesteps, callback, progress_bar, reset_num_timesteps)
+
+    def _draw_arrays(self) -> Arrays:
+        return nest("draws", self._draws.arrays())
+
+    @classmethod
+    def from_saved(cls, saved: SavedModel, env: Any, changes: dict[str, Any]) -> Self:
+        model = super().from_saved(saved, env, changes)
+        if model.steps_trained:
+            with reporting_damage(ValueError):
+                actions = int(model.action_space.n)
+                model._draws = ClassDraws.restored(under("draws", saved.arrays), saved.env_info.recipe, actions)
+        return model
 
     def _context_size(self) -> int:
         if not isinstance(self.observation_space, spaces.Box):
@@ -45,18 +71,28 @@ class ContextualTrainer(Trainer[S]):
     def _expected(self, contexts: Array) -> Array: ...
 
     def expected_rewards(self, observation: Any) -> Array:
-        """The predicted rewards [action] for one `observation`, or [row, action] for a batch of them."""
+        """The predicted rewards [action] for one `observation`, or [row, action] for a batch of them.
+
+        Like `predict`, they hold for the environment that the model was trained on. After training with
+        ``balanced=True`` they assume that every class is equally common; `score` corrects for that.
+        """
         contexts, batched = as_rows(observation, self.observation_space)
         return self._expected(contexts) if batched else self._expected(contexts)[0]
 
     def score(self, data: "Source") -> "pd.DataFrame":
         """Predict for every row of a table.
 
+        If the model was trained with ``balanced=True``, its predictions are corrected to the class shares of its
+        training rows. The best action can then differ from that of `predict`.
+
         Args:
             data: A CSV file or a DataFrame with the feature columns that the model was trained on.
 
         Returns:
             Its rows, with the columns ``best_action`` and ``expected_reward_<action>`` added.
+
+        Raises:
+            ValueError: The table cannot be read, or the model needs a correction that cannot be made.
         """
         from pentathlon.envs.tables.encoding import encode
         from pentathlon.envs.tables.sheet import Sheet
@@ -64,7 +100,9 @@ class ContextualTrainer(Trainer[S]):
         if self.encoding is None:
             raise ValueError("only a model that was trained on a table can score one: use predict")
         sheet, actions = Sheet(data), self.encoding["actions"]
-        expected = self._expected(encode(sheet, self.encoding))
+        expected = self._draws.corrected(
+            self._expected(encode(sheet, self.encoding)), self._tally, self.env_info.recipe
+        )
         added = {"best_action": np.array(actions, object)[expected.argmax(axis=1)]}
         added |= {f"expected_reward_{name}": column for name, column in zip(actions, expected.T, strict=True)}
         if clash := set(added) & set(sheet.frame.columns):

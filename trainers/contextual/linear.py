@@ -61,6 +61,7 @@ class _Linear(ContextualTrainer[LinearSettings], KernelTrainer[LinearSettings]):
                 pending=np.zeros((self.env_info.num_envs, 3, actions)),
             ),
         )
+        self._tally = self.memory.model.tally
 
     def train(self, steps: int, episodes: int) -> int:
         taken, journal = super().train(steps, episodes), self.memory.journal
@@ -85,11 +86,11 @@ class _Linear(ContextualTrainer[LinearSettings], KernelTrainer[LinearSettings]):
         return out
 
     def get_arrays(self, resumable: bool) -> Arrays:
-        return super().get_arrays(resumable) | self.memory.model.arrays()
+        return super().get_arrays(resumable) | self.memory.model.arrays() | self._draw_arrays()
 
     def set_arrays(self, saved: Arrays) -> None:
         super().set_arrays(saved)
-        self.memory.model.tally.check()
+        self._tally.check()
 
     @classmethod
     def upgrade(cls, saved: SavedModel) -> None:

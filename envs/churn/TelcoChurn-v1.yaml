@@ -1,0 +1,1 @@
+like: TelcoChurn-v0
