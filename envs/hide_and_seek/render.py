@@ -16,24 +16,27 @@ SEEKER_YELLOW, HIDER_BLUE, ALARM = (255, 214, 64), (140, 208, 255), (255, 96, 96
 FLOORS, STONE, FRAME = ((26, 30, 46), (31, 36, 54)), (104, 114, 142), (66, 74, 98)
 
 
-def _board(game: Record, arena: Arena) -> pygame.Surface:
-    size = arena.grid.size
-    walls = game["board"][arena.grid.cells].reshape(size, size) == WALL
-    colours = np.array([*FLOORS, STONE], np.uint8)[np.where(walls, 2, np.indices(walls.shape).sum(axis=0) % 2)]
-    return tiles(colours, SIDE)
+def _board(game: Record, arena: Arena, shape: tuple[int, int], corner: tuple[int, int]) -> pygame.Surface:
+    """A square picture, in which the board's first cell is at the row and column `corner`."""
+    walls = game["board"][arena.grid.cells].reshape(shape) == WALL
+    square, (top, left) = np.full((max(shape), max(shape), 3), FRAME, np.uint8), corner
+    colours = np.array([*FLOORS, STONE], np.uint8)[np.where(walls, 2, np.indices(shape).sum(axis=0) % 2)]
+    square[top : top + shape[0], left : left + shape[1]] = colours
+    return tiles(square, SIDE)
 
 
 def _towards(centre: pygame.Vector2, bearing: float, distance: float) -> pygame.Vector2:
     return centre + distance * pygame.Vector2(math.sin(bearing), -math.cos(bearing))
 
 
-def draw(game: Record, arena: Arena) -> pygame.Surface:
-    grid, board = arena.grid, _board(game, arena)
-    cell = SIDE / grid.size
+def draw(game: Record, arena: Arena, shape: tuple[int, int]) -> pygame.Surface:
+    top, left = ((max(shape) - side) // 2 for side in shape)
+    grid, board = arena.grid, _board(game, arena, shape, (top, left))
+    cell = SIDE / max(shape)
     agents = []
     for agent in np.flatnonzero(game["acted"][: arena.n_agents]):
         row, column = divmod(int(game["cell"][agent]), grid.stride)
-        centre = pygame.Vector2(column - grid.margin + 0.5, row - grid.margin + 0.5) * cell
+        centre = pygame.Vector2(left + column - grid.margin + 0.5, top + row - grid.margin + 0.5) * cell
         colour = SEEKER_YELLOW if agent < arena.n_seekers else HIDER_BLUE
         agents.append((agent, centre, int(game["heading"][agent]) * math.pi / 2, colour))
 

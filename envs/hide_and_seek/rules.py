@@ -4,9 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pentathlon.envs.hide_and_seek.board import FREE, HEADINGS, HIDER_HERE, SEEKER_HERE, WALL, Grid, lay_out
+from pentathlon.envs.hide_and_seek.board import (
+    FREE,
+    HEADINGS,
+    HIDER_HERE,
+    SEEKER_HERE,
+    WALL,
+    Grid,
+    Plan,
+    follow_plan,
+    lay_out,
+)
 from pentathlon.envs.hide_and_seek.config import EVENTS
 from pentathlon.envs.hide_and_seek.encoding import NO_ACTION, encode_action, encode_ray
+from pentathlon.envs.hide_and_seek.pixels import Camera, draw_echoes
 from pentathlon.envs.hide_and_seek.radar import HIDER, LANES, OPPONENT, RAYS, SEEKER, Radar, kind_of, scan
 from pentathlon.envs.problem import Field, Rules
 from pentathlon.kernel import Array, Record, kernel
@@ -39,7 +50,12 @@ class Arena(NamedTuple):
     pay: Array
     """[event, role]"""
     shared: bool
+    timed: bool
     encode: bool
+    plan: Plan | None
+    """None lays out a new board for each episode."""
+    camera: Camera | None
+    """None observes the radar's numbers."""
 
 
 @kernel
@@ -55,8 +71,17 @@ def mark_agents(game: Record, arena: Arena) -> None:
 
 
 @kernel
+def _set_board(game: Record, arena: Arena, plan: Plan | None) -> None:
+    """The plan is an argument because Numba drops a branch on None only for those."""
+    if plan is None:
+        lay_out(game, arena.grid, arena.n_agents)
+    else:
+        follow_plan(game, plan, arena.n_seekers, arena.n_agents)
+
+
+@kernel
 def reset(game: Record, arena: Arena) -> None:
-    lay_out(game, arena.grid, arena.n_agents)
+    _set_board(game, arena, arena.plan)
     mark_agents(game, arena)
     for agent in range(arena.n_agents):
         game.last_action[agent], game.wall_hits[agent], game.caught[agent] = NO_ACTION, 0, 0.0
@@ -109,6 +134,17 @@ def look(game: Record, arena: Arena, agent: int) -> float:
 
 
 @kernel
+def pay_for_time_left(game: Record, arena: Arena, rewards: Array) -> None:
+    """Each hider that was just caught pays for the share of the game that was left, and the seekers split that."""
+    worth, captures = (1 - game.elapsed / arena.max_cycles) / (arena.n_agents - arena.n_seekers), 0
+    for hider in range(arena.n_seekers, arena.n_agents):
+        if game.acted[hider] and game.in_capture[hider]:
+            rewards[hider], captures = worth * arena.pay[CAPTURE, HIDER], captures + 1
+    for seeker in range(arena.n_seekers if captures else 0):
+        rewards[seeker] = captures * worth * arena.pay[CAPTURE, SEEKER] / arena.n_seekers
+
+
+@kernel
 def share(game: Record, rewards: Array, first: int, last: int) -> None:
     total, members = 0.0, 0
     for agent in range(first, last):
@@ -132,6 +168,8 @@ def step(game: Record, arena: Arena, actions: Array, rewards: Array) -> bool:
             rewards[agent] += look(game, arena, agent)
             if game.in_capture[agent]:
                 rewards[agent] = arena.pay[CAPTURE, role_of(arena, agent)]
+    if arena.timed:
+        pay_for_time_left(game, arena, rewards)
     if arena.shared:
         share(game, rewards, 0, arena.n_seekers)
         share(game, rewards, arena.n_seekers, arena.n_agents)
@@ -142,7 +180,7 @@ def step(game: Record, arena: Arena, actions: Array, rewards: Array) -> bool:
 
 
 @kernel
-def observe_agent(game: Record, arena: Arena, agent: int, out: Array) -> None:
+def _write_radar(game: Record, arena: Arena, agent: int, out: Array) -> None:
     echoes, radar = game.echoes[agent], arena.radar
     if not arena.encode:
         for ray in range(RAYS):
@@ -152,6 +190,20 @@ def observe_agent(game: Record, arena: Arena, agent: int, out: Array) -> None:
     for ray in range(RAYS):
         encode_ray(out, ray, radar.distances[np.uint16(echoes[ray])], kind_of(echoes[ray]), radar.reach)
     encode_action(out, game.last_action[agent])
+
+
+@kernel
+def _write_view(game: Record, arena: Arena, camera: Camera | None, agent: int, out: Array) -> None:
+    """The camera is an argument for the same reason as the plan of `_set_board`."""
+    if camera is None:
+        _write_radar(game, arena, agent, out)
+    else:
+        draw_echoes(camera, game.echoes[agent], out)
+
+
+@kernel
+def observe_agent(game: Record, arena: Arena, agent: int, out: Array) -> None:
+    _write_view(game, arena, arena.camera, agent, out)
 
 
 @kernel

@@ -93,7 +93,7 @@ def _script_all(streams: Array, echoes: Array, radar: Radar, role: int, actions:
 
 
 class ScriptedPolicy:
-    """The scripted player as a model with `predict`. It needs the raw or flattened radar, not the encoded one.
+    """The scripted player as a model with `predict`. It needs the raw or flattened radar, not an encoding or pixels.
 
     Args:
         role: A seeker moves towards an opponent in view, and a hider away. Both wander when they see none.
@@ -106,7 +106,7 @@ class ScriptedPolicy:
         if role not in roles:
             raise unknown("role", role, roles)
         self._role = roles[role]
-        self._radar = make_radar(float(radar_range), make_grid(1, 0, math.ceil(radar_range)))
+        self._radar = make_radar(float(radar_range), make_grid(1, 1, 0, math.ceil(radar_range)))
         self.prediction_stream = new_stream(derive(checked_seed(seed), "prediction", self._role))
 
     def predict(
@@ -130,6 +130,8 @@ class ScriptedPolicy:
         Returns:
             The action or actions, and None.
         """
+        if np.shape(observation)[-2:] != (RAYS, 2) and np.shape(observation)[-1:] != (2 * RAYS,):
+            raise ValueError(f"the script needs the raw or flattened radar, not shape {np.shape(observation)}")
         rays = np.asarray(observation, np.float32).reshape(-1, RAYS, 2)
         distances = self._radar.distances[::KINDS]
         ranks = np.searchsorted(distances[:-1], rays[..., 0])

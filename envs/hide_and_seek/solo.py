@@ -1,6 +1,7 @@
-"""`Seeker-v0` and `Hider-v0`: one agent of the game, with a fixed opponent playing all the others."""
+"""The `Seeker` and `Hider` ids: one agent of the game, with a fixed opponent playing all the others."""
 
 import contextlib
+import dataclasses
 import inspect
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -10,11 +11,11 @@ from gymnasium import spaces
 from pentathlon.envs.adapters.actions import checked_actions
 from pentathlon.envs.adapters.loops import game_episodes
 from pentathlon.envs.hide_and_seek import rules as game_rules
-from pentathlon.envs.hide_and_seek.config import HiderConfig, SeekerConfig
+from pentathlon.envs.hide_and_seek.config import OBS_SIZE, HiderConfig, SeekerConfig, SoloConfigV1
 from pentathlon.envs.hide_and_seek.encoding import N_ACTIONS
 from pentathlon.envs.hide_and_seek.env import HideAndSeek
 from pentathlon.envs.hide_and_seek.rules import Arena, observe_agent, role_of
-from pentathlon.envs.hide_and_seek.script import scripted_action
+from pentathlon.envs.hide_and_seek.script import ScriptedPolicy, scripted_action
 from pentathlon.envs.policy import plays_deterministically, seeded
 from pentathlon.envs.problem import Controls, Encoder, Problem, Rules, Space
 from pentathlon.kernel import Array, Record, kernel
@@ -92,6 +93,24 @@ def _walk(problem: Any, game: Record, key: str, shift: bool) -> int | None:
     return 2 * turn + (not shift)
 
 
+def _view_for_opponent(game: HideAndSeek) -> HideAndSeek:
+    """`game` as its model opponent observes it. In a game of pixels, a model of the raw radar still gets that."""
+    config, given = game.config, game.observation_space.shape or ()
+    shape = getattr(config.opponent, "observation_space", game.observation_space).shape
+    if config.obs_type == "pixels":
+        with_radar = HideAndSeek(dataclasses.replace(config, obs_type="radar", obs_size=OBS_SIZE))
+        if shape == with_radar.observation_space.shape or isinstance(config.opponent, ScriptedPolicy):
+            return with_radar
+        if shape == given[::-1]:  # Stable-Baselines3 declares an image with its channel first, and takes either.
+            return game
+    if shape != given:
+        raise ValueError(
+            f"opponent observes shape {shape}, but this game gives {given}: "
+            "set encode, flatten, obs_type and obs_size as they were when it was trained"
+        )
+    return game
+
+
 class _OneRole(Problem):
     player: ClassVar[str]
     constants: Match
@@ -119,20 +138,15 @@ class _OneRole(Problem):
         if isinstance(config.opponent, str):
             self.constants = Match(game.constants, agent_index, RANDOM if config.opponent == "random" else SCRIPTED)
             return
-        shape = getattr(config.opponent, "observation_space", self.observation_space).shape
-        if shape != self.observation_space.shape:
-            raise ValueError(
-                f"opponent observes shape {shape}, but this game gives {self.observation_space.shape}: "
-                "set encode and flatten as they were when it was trained"
-            )
+        self._opponent_view = _view_for_opponent(game)
         self.constants = Match(game.constants, agent_index, MODEL)
         self.before_step = self._ask_opponent
         self._takes_streams = "streams" in inspect.signature(config.opponent.predict).parameters
 
     def _ask_opponent(self, games: Array) -> None:
-        shape, rows = self.observation_space.shape or (), len(games) * len(self._others)
-        obs = np.empty((rows, *shape), np.float32)
-        observe_others(games, self.constants.arena, self._others, obs.reshape(rows, -1))
+        view, rows = self._opponent_view, len(games) * len(self._others)
+        obs = np.empty((rows, *(view.observation_space.shape or ())), view.observation_space.dtype)
+        observe_others(games, view.constants, self._others, obs.reshape(rows, -1))
         streams, model = np.empty(rows, STREAM), self.config.opponent
         seed_others(games, len(self._others), streams)
         arguments = {
@@ -154,6 +168,10 @@ class _OneRole(Problem):
     def encoder(cls, observation_space: Space, action_space: spaces.Discrete[Any]) -> Encoder | None:
         return HideAndSeek.encoder(observation_space, action_space)
 
+    @classmethod
+    def evaluation_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return HideAndSeek.evaluation_options(options)
+
     def check_states(self, states: Array) -> None:
         self.game.check_states(states)
 
@@ -168,20 +186,24 @@ class _OneRole(Problem):
 class Seeker(_OneRole):
     """Play one seeker, and catch the hiders. A fixed opponent plays every other agent."""
 
-    Config = SeekerConfig
+    Config: ClassVar[type[SeekerConfig]] = SeekerConfig
     player = "seeker_0"
 
 
 class Hider(_OneRole):
     """Play one hider, and avoid the seekers. A fixed opponent plays every other agent."""
 
-    Config = HiderConfig
+    Config: ClassVar[type[HiderConfig]] = HiderConfig
     player = "hider_0"
 
 
 class SeekerV1(Seeker):
-    """To be written."""
+    """Play one seeker against the script. The return is higher the sooner the hiders are caught."""
+
+    Config = SoloConfigV1
 
 
 class HiderV1(Hider):
-    """To be written."""
+    """Play one hider against the script. The return is higher the longer that hider stays free."""
+
+    Config = SoloConfigV1

@@ -17,7 +17,6 @@ from pentathlon.envs.sb3 import BatchVecEnv
 from pentathlon.extras import needs_extra
 from pentathlon.kernel import Array
 from pentathlon.options import LogRange, Options, option
-from pentathlon.registry import problem_of
 from pentathlon.streams import derive
 from pentathlon.trainers.common.checkpoint import Arrays, under
 from pentathlon.trainers.common.env_info import EnvInfo
@@ -120,8 +119,12 @@ class PPO(NeuralTrainer[PPOSettings]):
             self.settings = dataclasses.replace(self.settings, encode_radar=False)
 
     def make_env(self, env_id: str, options: dict[str, Any]) -> Any:
-        encoding = getattr(problem_of(env_id), "encoded_options", {}) if self.settings.encode_radar else {}
-        return make_batch(env_id, self.settings.n_envs, **{**self._env_options, **encoding, **options})
+        options = {**self._env_options, **options}
+        env = make_batch(env_id, self.settings.n_envs, **options)
+        problem = env.problem
+        if self.settings.encode_radar and problem.encoder(problem.observation_space, problem.action_space):
+            return make_batch(env_id, self.settings.n_envs, **{**problem.encoded_options, **options})
+        return env
 
     def _architecture(self) -> dict[str, Any]:
         return {"net_arch": [self.settings.width] * self.settings.layers}

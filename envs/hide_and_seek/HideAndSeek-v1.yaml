@@ -1,0 +1,1 @@
+like: HideAndSeek-v0

@@ -1,0 +1,2 @@
+like: Seeker-v1
+role: hider

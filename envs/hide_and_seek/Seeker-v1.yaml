@@ -1,0 +1,1 @@
+like: Seeker-v0
