@@ -47,7 +47,7 @@ stubs: $(VENV)/.dev
 
 # The libraries that the benchmarks compare with. The last would bring pygame, which overwrites pygame-ce.
 peers: $(VENV)/.dev
-	$(INSTALL) mabwiser supersuit vowpalwabbit
+	$(INSTALL) ale-py mabwiser supersuit vowpalwabbit
 	$(INSTALL) --no-deps flappy-bird-gymnasium
 
 $(VENV)/.base: setup.cfg constraints.txt

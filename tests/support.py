@@ -18,7 +18,29 @@ from pentathlon.envs.churn.synthetic import draw_customers
 from pentathlon.registry import GAMES, PROBLEMS
 
 ROOT = Path(__file__).parents[1]
-PROBLEM_IDS, GAME_IDS = list(PROBLEMS), list(GAMES)
+
+
+class Variant(str):
+    """An id that the contracts meet again, with options that give it other kernels or spaces."""
+
+    label = ""
+
+    @classmethod
+    def of(cls, env_id, label, **options):
+        variant = cls(env_id)
+        variant.label, variant.options = label, options
+        return variant
+
+
+ROOMS = ["S..#.", ".#...", "...#.", ".#...", "...#H"]
+PIXELS = {"obs_type": "pixels", "obs_size": 36}
+PROBLEM_IDS = [
+    *PROBLEMS,
+    Variant.of("FlapPyBird-v1", "-pixels", **PIXELS),
+    Variant.of("Seeker-v1", "-pixels", **PIXELS),
+    Variant.of("Hider-v1", "-board", board=ROOMS, max_cycles=30),
+]
+GAME_IDS = [*GAMES, Variant.of("HideAndSeek-v1", "-board-pixels", board=ROOMS, max_cycles=30, **PIXELS)]
 
 OPTIONS = {
     # What an id needs to be made at all, or to end some episodes within a short test.
@@ -33,7 +55,8 @@ OPTIONS = {
 
 
 def options(env_id, **more):
-    return OPTIONS.get(env_id.replace("-v1", "-v0"), {}) | getattr(env_id, "options", {}) | more
+    own = getattr(env_id, "options", {})
+    return ({} if "board" in own else OPTIONS.get(env_id.replace("-v1", "-v0"), {})) | own | more
 
 
 def make(env_id, **more):

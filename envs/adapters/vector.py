@@ -224,6 +224,6 @@ def make_batch(env_id: str, num_envs: int = 1, **options: Any) -> ProblemVectorE
         return ProblemVectorEnv(GAMES[env_id], num_envs, **options)
     if env_id not in PROBLEMS:
         raise unknown("id", env_id, PROBLEMS | GAMES)
-    batch = gymnasium.make_vec(env_id, num_envs, **options)
+    batch = gymnasium.make_vec(gymnasium.spec(env_id), num_envs, **options)  # Its name would draw a warning on a v0.
     assert isinstance(batch, ProblemVectorEnv)
     return batch

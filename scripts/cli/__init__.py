@@ -203,7 +203,7 @@ def verify(
 @app.command(context_settings=_EXTRA_FLAGS)
 def play(
     context: Context,
-    env_id: Id = "FlapPyBird-v0",
+    env_id: Id = "FlapPyBird-v1",
     seed: Annotated[int | None, Option(min=0, help="The random seed; by default a new one")] = None,
 ) -> None:
     """Play with the keyboard. Esc quits."""

@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-import gymnasium
 import pygame
 
 from pentathlon.registry import PROBLEMS, resolve
 from pentathlon.scripts.experiments.watching import asks_to_quit
+from pentathlon.trainers.common.recipe import make_env
 
 
 def play(env_id: str, options: dict[str, Any], seed: int | None, report: Callable[[str], None]) -> None:
@@ -17,7 +17,7 @@ def play(env_id: str, options: dict[str, Any], seed: int | None, report: Callabl
     if env_id not in playable:
         raise ValueError(f"{env_id} has no controls for a person; play one of: {', '.join(playable)}")
     controls = playable[env_id]
-    env: Any = gymnasium.make(env_id, render_mode="human", **options)
+    env: Any = make_env(env_id, render_mode="human", **options)
     with contextlib.closing(env):
         env.reset(seed=seed)
         report(f"{controls.help} Esc quits.")

@@ -33,4 +33,4 @@ def digest(env_id):
 
 @pytest.mark.parametrize("env_id", PROBLEM_IDS + GAME_IDS)
 def test_the_trajectory_is_the_released_one(env_id):
-    assert digest(env_id) == GOLDEN[env_id]
+    assert digest(env_id) == GOLDEN[env_id + getattr(env_id, "label", "")]

@@ -110,7 +110,7 @@ def step_alone(env, chosen, blank):
 @seeded
 @given(data=st.data(), seed=seeds, turns=turns)
 def test_a_batch_stays_in_bounds_and_equals_a_single_copy_that_is_pickled_on_the_way(env_id, data, seed, turns):
-    chosen = data.draw(CHOICES[env_id])
+    chosen = getattr(env_id, "options", None) or data.draw(CHOICES[env_id.replace("-v1", "-v0")])
     batch = make_batch(env_id, 2, autoreset_mode="NextStep", **chosen)
     env = pettingzoo.make("parallel", env_id, **chosen) if env_id in GAMES else gymnasium.make(env_id, **chosen)
     batch.reset(seed=seed)

@@ -51,7 +51,7 @@ def cells(quick: bool) -> list[Cell]:
     for workload in all_workloads():
         labels = {"part": workload.part, "what": workload.ours.name, "interface": workload.interface}
         # A step of the largest batch takes 20 ms.
-        seconds = 0.5 if workload.part == "headline" else 0.03 if workload.peer is None else 0.05
+        seconds = 0.5 if workload.part in ("headline", "pixels") else 0.03 if workload.peer is None else 0.05
         timing = {
             "rounds": 1 if quick else 5,
             "seconds": 0 if quick else seconds,

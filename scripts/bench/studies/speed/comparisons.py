@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pentathlon.registry import GAMES
+from pentathlon.registry import GAMES, PROBLEMS
 from pentathlon.scripts.bench.studies import peers
 from pentathlon.scripts.bench.studies.speed import stepping, training
 from pentathlon.scripts.bench.studies.speed.stepping import EnvFactory
@@ -210,6 +210,31 @@ def _headline_workloads() -> Iterator[Workload]:
     yield workload("64 games as an SB3 VecEnv", partial(stepping.rows, stepping.our_vec_env, game, 64), route, _SB3)
 
 
+def _version_workloads() -> Iterator[Workload]:
+    """Each v1 beside its v0. A solo id of hide and seek has the same opponent on both sides."""
+    for old_id, usual in USUAL.items():
+        if (new_id := old_id.replace("-v0", "-v1")) not in PROBLEMS | GAMES:
+            continue
+        old = _with(old_id, opponent="scripted") if old_id == "Seeker-v0" else usual
+        single = stepping.parallel if old_id in GAMES else stepping.single
+        for interface, timed in {"single": single, "batch × 64": partial(stepping.batch, num_envs=64)}.items():
+            ours = Runner(new_id, partial(timed, old._replace(env_id=new_id)))
+            yield Workload("versions", interface, ours, Runner(old_id, partial(timed, old)))
+
+
+def _pixel_workloads() -> Iterator[Workload]:
+    """Atari is another game, so it is no peer. It shows what users of pixels are used to."""
+    for env_id in ("FlapPyBird-v1", "Seeker-v1"):
+        images = partial(stepping.batch, _with(env_id, obs_type="pixels"), 256)
+        yield Workload("pixels", "batch × 256", Runner(env_id, images))
+    pong = _with("ale_py:ALE/Pong-v5", frameskip=1, obs_type="grayscale")
+    for interface, frames in {
+        "batch × 256": partial(stepping.atari, 256),
+        "single": partial(stepping.single, pong),
+    }.items():
+        yield Workload("pixels", interface, Runner("ale-py's Pong", frames, ("ale_py",)))
+
+
 _FIRST_STEP = "import gymnasium; e = gymnasium.make({}); e.reset(); e.step(0)"
 
 
@@ -232,6 +257,8 @@ def all_workloads() -> Iterator[Workload]:
         for size, factories in SIZES.items():
             yield from _environment_workloads(env_id + size, factories[env_id])
     yield from _environment_workloads(POLE.env_id, POLE)  # Not a peer: it shows how fast the machine is.
+    yield from _version_workloads()
+    yield from _pixel_workloads()
     for algo in TRAINERS:
         for size in SIZES:
             yield from _trainer_workloads(algo, size)

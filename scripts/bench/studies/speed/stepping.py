@@ -18,7 +18,7 @@ from pentathlon.registry import GAMES, PROBLEMS
 from pentathlon.scripts.bench.studies.speed.stopwatch import Work
 
 _TURNS = 1000
-COUNTED_BY_AGENT = ("LoadBalancing-v0",)
+COUNTED_BY_AGENT = ("LoadBalancing-v0", "LoadBalancing-v1")
 """Each agent's step counts here. A step of hide and seek counts once, for all its radars."""
 
 
@@ -78,6 +78,15 @@ def batch(factory: EnvFactory, num_envs: int, **more: Any) -> Work:
     shape = env.action_space.shape
     actions = _actions(_action_count(env), (max(4, min(50, 10**6 // math.prod(shape))), *shape))
     return _each(env.step, list(actions), num_envs * factory.units(shape[-1]))
+
+
+def atari(num_envs: int) -> Work:
+    """ale-py's native batch of Pong on one thread: grey 84 × 84 frames, with none skipped, pooled or stacked."""
+    from ale_py.vector_env import AtariVectorEnv
+
+    env = AtariVectorEnv("pong", num_envs, num_threads=1, frameskip=1, maxpool=False, stack_num=1, noop_max=1)
+    env.reset(seed=0)
+    return _each(env.step, list(_actions(_action_count(env), (2, num_envs))), num_envs)
 
 
 def parallel(factory: EnvFactory) -> Work:

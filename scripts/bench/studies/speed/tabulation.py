@@ -15,6 +15,8 @@ CAPTIONS = {
     "peers": "Beside a peer that does the same job",
     "slower": "Every job at which a peer is faster",
     "steps": "Environments: steps a second",
+    "pixels": "Image observations",
+    "versions": "Each v1 beside its v0",
     "training": "Whole training runs",
     "start-up": "Start-up, in a new interpreter",
     "comparisons": "Every comparison with a peer",
@@ -23,7 +25,7 @@ CAPTIONS = {
     "trainers": "Trainers: steps, observations, saves or loads a second",
     "memory": "Peak memory",
 }
-REPORT_ONLY = ("comparisons", "headline", "environments", "trainers", "memory")
+REPORT_ONLY = ("versions", "comparisons", "headline", "environments", "trainers", "memory")
 """The tables that the docs leave out."""
 
 _CHIEF_COMPARISONS = {
@@ -118,11 +120,13 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     def part(name: str, keep: Callable[[str], bool] = lambda what: True) -> list[Any]:
         return [run for run in runs if run.part == name and keep(run.what)]
 
-    compared = {(run.what, run.interface): run for run in runs if run.theirs}
+    compared = {(run.what, run.interface): run for run in runs if run.theirs and run.part != "versions"}
     made = {
         "peers": [_comparison(compared[key], job) for key, job in _CHIEF_COMPARISONS.items() if key in compared],
         "slower": _losses(list(compared.values())),
         "steps": _steps(part("environments", lambda what: what in _CHIEF_IDS)),
+        "pixels": [{"Job": _job(run), "Frames per second": per_second(run.ours)} for run in part("pixels")],
+        "versions": [_comparison(run, _job(run)) for run in part("versions")],
         "training": [_whole_run(run) for run in part("headline", lambda what: what.startswith(_CHIEF_RUNS))],
         "start-up": [_launch(run) for run in part("start-up")],
         "comparisons": [_comparison(run, _job(run)) for run in compared.values()],
