@@ -1,15 +1,16 @@
-"""`FlapPyBird-v0`."""
+"""`FlapPyBird-v0` and `FlapPyBird-v1`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from pentathlon.envs.adapters.loops import NO_LIMIT
+from pentathlon.envs.flappy import pixels
 from pentathlon.envs.flappy import rules as game
-from pentathlon.envs.flappy.config import FlappyConfig
+from pentathlon.envs.flappy.config import FlappyConfig, FlappyConfigV1
 from pentathlon.envs.problem import Controls, Problem
 from pentathlon.kernel import Array, Record
 from pentathlon.options import Options, option
@@ -35,28 +36,41 @@ def _flap(game: Problem, bird: Record, key: str, shift: bool) -> int | None:
     return 1 if key in ("space", "up") else None
 
 
+def _bounds(gap: int) -> Array:
+    """The least and the greatest of each number that the bird observes, before any scaling."""
+    tops = game.LOWEST_TOP - game.HIGHEST_TOP
+    bounds = [
+        (-game.PIPE_WIDTH - game.PIPE_SPEED, game.FIRST_PIPE_X - game.BIRD_X),
+        (game.HIGHEST_TOP + gap - game.LOWEST_Y, game.LOWEST_TOP + gap - game.HIGHEST_Y),
+        (game.FLAP_VELOCITY, game.MAX_VELOCITY),
+        (-tops, tops),
+    ]
+    return np.array(bounds, np.float32).T
+
+
 class FlappyBird(Problem):
     """Flap through the gaps between pipes, for ever."""
 
-    Config = FlappyConfig
+    Config: ClassVar[type[FlappyConfig]] = FlappyConfig
     constants: game.Course
     rules = game.RULES
     controls = Controls("Space or Up flaps.", _flap, idle=0)
     fields = game.FIELDS
     info = {"score": "score"}
+    observation_options = ("obs_type", "scale_obs")
 
     def __init__(self, config: FlappyConfig) -> None:
         super().__init__(config)
         rewards = config.death_reward, config.pipe_reward, config.step_reward
         self.constants = game.Course(config.gap, config.max_score or NO_LIMIT, *rewards)
-        tops = game.LOWEST_TOP - game.HIGHEST_TOP
-        bounds = [
-            (-game.PIPE_WIDTH - game.PIPE_SPEED, game.FIRST_PIPE_X - game.BIRD_X),
-            (game.HIGHEST_TOP + config.gap - game.LOWEST_Y, game.LOWEST_TOP + config.gap - game.HIGHEST_Y),
-            (game.FLAP_VELOCITY, game.MAX_VELOCITY),
-            (-tops, tops),
-        ]
-        self.observation_space = spaces.Box(*np.array(bounds, np.float32).T)
+        if config.obs_type == "pixels":
+            self.rules = pixels.RULES
+            self.observation_space = spaces.Box(0, 255, (config.obs_size, config.obs_size, 1), np.uint8)
+        elif config.scale_obs:
+            self.rules = game.SCALED_RULES
+            self.observation_space = spaces.Box(*_bounds(config.gap) / np.array(game.SCALES, np.float32))
+        else:
+            self.observation_space = spaces.Box(*_bounds(config.gap))
         self.action_space = spaces.Discrete(2)
 
     def parse_reset_options(self, options: Mapping[str, Any]) -> Callable[[Record], None]:
@@ -92,4 +106,6 @@ class FlappyBird(Problem):
 
 
 class FlappyBirdV1(FlappyBird):
-    """To be written."""
+    """Flap through the gaps between pipes: 1 for each of up to 1,000, and -1 for a crash."""
+
+    Config = FlappyConfigV1

@@ -18,6 +18,8 @@ EVEN_SPACING, ODD_SPACING, SECOND_SPACING = 144, 152, 150  # After each pipe, as
 HIGHEST_TOP, LOWEST_TOP = 80, 221
 SCORING_X0 = (BIRD_WIDTH - PIPE_WIDTH) // 2  # Where the pipe's middle meets the bird's.
 MAX_FIXED_GAPS = 256
+SCALES = (256, 128, 8, 128)
+"""What `scale_obs` divides x0, y0, the velocity and y1 by. Powers of two lose nothing in a float32."""
 
 FIELDS: list[Field] = [
     ("x0", np.int32),  # From the bird's left edge to the current pipe's.
@@ -97,4 +99,11 @@ def observe(bird: Record, course: Course, out: Array) -> None:
     out[0], out[1], out[2], out[3] = bird.x0, y0, bird.velocity, y1
 
 
-RULES = Rules(reset, step, observe)
+@kernel
+def observe_scaled(bird: Record, course: Course, out: Array) -> None:
+    observe(bird, course, out)
+    for axis in range(len(SCALES)):
+        out[axis] /= np.float32(SCALES[axis])
+
+
+RULES, SCALED_RULES = Rules(reset, step, observe), Rules(reset, step, observe_scaled)

@@ -1,5 +1,7 @@
 """Flappy Bird the plain way: pipes at places on the screen, and boxes that overlap."""
 
+import numpy as np
+
 
 def overlap(one, other):
     (x, y, width, height), (other_x, other_y, other_width, other_height) = one, other
@@ -9,7 +11,7 @@ def overlap(one, other):
 class PlainFlappy:
     def __init__(self, tops, gap=100):
         self.gap, self.y, self.velocity, self.score = gap, 244, -9, 0
-        self.pipes, x = [], 488
+        self.pipes, self.passed, x = [], [], 488
         for number, top in enumerate(tops):
             self.pipes.append([x, top])
             x += 150 if number == 1 else 144 if number % 2 == 0 else 152
@@ -21,19 +23,38 @@ class PlainFlappy:
         elif self.velocity < 10:
             self.velocity += 1
         self.y += self.velocity
-        for pipe in self.pipes:
+        for pipe in self.passed + self.pipes:
             pipe[0] -= 4
         bird = (57, self.y, 34, 24)
         walls = [(x, y, 52, 1000) for x, top in self.pipes for y in (top - 1000, top + self.gap)]
         if self.y + 24 >= 404 or any(overlap(bird, wall) for wall in walls):
             return True
         self.score += sum(x + 26 <= 57 + 17 < x + 30 for x, _ in self.pipes)
+        self.passed += [pipe for pipe in self.pipes if pipe[0] + 52 <= 57]
         self.pipes = [pipe for pipe in self.pipes if pipe[0] + 52 > 57]
         return False
 
     def observe(self):
         (x, top), (_, next_top) = self.pipes[:2]
         return [x - 57, top + self.gap - self.y, self.velocity, next_top - top]
+
+    def observe_scaled(self):
+        x0, y0, velocity, y1 = self.observe()
+        return [x0 / 256, y0 / 128, velocity / 8, y1 / 128]
+
+    def picture(self, size):
+        """Every pixel in turn takes each box's shade, by the share of its height that the box covers."""
+        boxes = [(0, 288, 404, 1000, 64)]
+        for x, top in self.passed + self.pipes:
+            boxes += [(x, x + 52, -1000, top, 112), (x, x + 52, top + self.gap, 404, 112)]
+        boxes.append((39, 57, *sorted([self.y + 12, self.y + 12 - 4 * self.velocity]), 184))
+        boxes.append((57, 91, self.y, self.y + 24, 255))
+        image, edges = np.zeros((size, size)), np.linspace(-93, 419, size + 1)
+        middles = (np.arange(size) + 0.5) * 288 / size
+        for left, right, top, bottom, shade in boxes:
+            share = np.outer(np.diff(edges.clip(top, bottom)) * size / 512, (left < middles) & (middles <= right))
+            image += share * (shade - image)
+        return image[..., None]
 
 
 def can_die(policy, tops, gap=100):

@@ -10,7 +10,7 @@ from numpy.testing import assert_equal
 from pentathlon.envs.flappy.env import FlappyBird
 from pentathlon.registry import PROBLEMS
 from pentathlon.trainers import CheckpointError, QLearning, RandomAgent, evaluate, load, pretrained, verify
-from pentathlon.trainers.proof.prover import UnwinnableError
+from pentathlon.trainers.proof.prover import FlappyProver, UnwinnableError
 from tests.reference.flappy import can_die
 from tests.support import Opaque
 from tests.trainers.tampering import setting, tampered
@@ -133,6 +133,18 @@ def test_training_for_a_proof_refuses_other_rewards_every_time():
     for _ in range(2):
         with pytest.raises(ValueError, match="a proof needs death_reward"):
             model.learn(10)
+
+
+def test_a_bird_with_other_observations_cannot_be_proved():
+    own = {"bins": 5, "gate": None, "env_kwargs": {"scale_obs": True}}
+    model = QLearning(BIRD, preset="proof", **own)
+    for attempt in (lambda: verify(model), lambda: verify(model, gap=100), lambda: model.learn(10)):
+        with pytest.raises(ValueError, match="unscaled observations"):
+            attempt()
+    with pytest.raises(ValueError, match="unscaled observations"):
+        FlappyProver.check_env(gymnasium.make(BIRD, obs_type="pixels"))
+    with pytest.raises(ValueError, match="an id that has a prover"):
+        verify(pretrained("FlapPyBird-v1"))
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from pentathlon.trainers import CheckpointError, QLearning, Totals, evaluate, load
+from pentathlon.envs.flappy.rules import SCALES
+from pentathlon.trainers import CheckpointError, QLearning, Totals, evaluate, load, pretrained
 from pentathlon.trainers.common import checkpoint
 from tests.support import ROOT, Opaque
 from tests.trainers.tampering import setting, tampered
@@ -123,6 +124,59 @@ def test_the_original_recipes_learn_something(preset):
 def test_the_defaults_learn_to_fly():
     model = QLearning("FlapPyBird-v0", seed=0).learn(30_000_000)
     assert evaluate(model, "FlapPyBird-v0", 25, max_steps=100_000)["score"].mean > 300
+
+
+def test_the_defaults_learn_v1():
+    model = QLearning("FlapPyBird-v1", seed=1).learn(30_000_000)
+    assert evaluate(model, "FlapPyBird-v1", 25)["return"].mean > 100
+
+
+def test_the_scaled_bins_are_the_raw_ones_to_the_last_edge():
+    scaled = QLearning("FlapPyBird-v1", seed=0).learn(300_000)
+    raw = QLearning(BIRD, seed=0, env_kwargs={"death_reward": -1, "pipe_reward": 1}).learn(300_000)
+    np.testing.assert_equal(scaled.memory.table.rows, raw.memory.table.rows)
+
+
+def test_the_shipped_v1_bird_acts_as_the_proved_one():
+    proved, scaled = pretrained(BIRD), pretrained("FlapPyBird-v1")
+    flapping = [
+        rows["key"][rows["values"].argmax(axis=1) == 1] for rows in (one.memory.table.rows for one in (proved, scaled))
+    ]
+    assert set(flapping[0]) == set(flapping[1])
+    seen = np.random.default_rng(0).integers([-56, 0, -9, -141], [100, 150, 11, 142], (5000, 4))
+    actions = proved.predict(seen, deterministic=True)[0]
+    assert actions.any()
+    np.testing.assert_equal(scaled.predict(seen / SCALES, deterministic=True)[0], actions)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "options"),
+    [(BIRD, {"scale_obs": True}), (BIRD, {"obs_type": "pixels"}), ("FlapPyBird-v1", {"scale_obs": False})],
+)
+def test_tuned_bins_are_refused_on_observations_in_other_units(env_id, options, tmp_path):
+    QLearning(env_id).save(tmp_path / "model")
+    for make in (
+        lambda: QLearning(env_id, env_kwargs=options),
+        lambda: QLearning(env_id, env_kwargs=options, bins=8),
+        lambda: QLearning(gymnasium.make_vec(env_id, 2, **options)),
+        lambda: QLearning(Opaque(gymnasium.make(env_id, **options))),
+    ):
+        with pytest.raises(ValueError, match=f"{next(iter(options))}=.* were tuned"):
+            make()
+    with pytest.raises(ValueError, match=r"scale_obs|the model needs"):
+        load(tmp_path / "model", env_id, env_kwargs=options)
+
+
+def test_tuned_bins_are_refused_behind_a_wrapper_that_rescales_other_units():
+    with pytest.raises(ValueError, match="were tuned"):
+        QLearning(gymnasium.wrappers.NormalizeObservation(gymnasium.make(BIRD, scale_obs=True)))
+
+
+def test_a_presets_bins_are_refused_in_other_units_and_the_users_own_are_taken():
+    with pytest.raises(ValueError, match="bin_widths, gate were tuned"):
+        QLearning(BIRD, preset="plain", env_kwargs={"scale_obs": True})
+    own = {"bin_widths": (0.02, 0.04, 0.125, 0.2), "bin_high": None, "gate": None}
+    assert QLearning(BIRD, seed=0, env_kwargs={"scale_obs": True}, **own).learn(20_000).n_states > 500
 
 
 def rewinding(steps=20_000, **settings):

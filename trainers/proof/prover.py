@@ -23,8 +23,17 @@ class UnwinnableError(ValueError):
     """Training cannot end in a proof."""
 
 
-def _trained_gap(model: QLearning) -> Any:
-    return (model.env_info.recipe.options or {}).get("gap", FlappyConfig.gap)
+def _check_observations(config: FlappyConfig) -> None:
+    if config.scale_obs or config.obs_type != "state":
+        raise ValueError("a proof needs the bird's unscaled observations: scale_obs=False and obs_type='state'")
+
+
+def _trained_gap(model: QLearning) -> int:
+    """Raises ValueError for a model that was trained on other observations than the checker shows it."""
+    options = model.env_info.recipe.options or {}
+    config = FlappyConfig.from_mapping({name: options[name] for name in options.keys() & FlappyConfig.field_names()})
+    _check_observations(config)
+    return config.gap
 
 
 class FlappyProver:
@@ -54,7 +63,8 @@ class FlappyProver:
             tops: The gap tops that can occur. Fewer make a reduced game.
             shortcut: With False, fly every next gap separately, even those in one bin. That takes 15 times as long.
         """
-        survey, verdict = Survey(_trained_gap(model) if gap is None else gap, tops, shortcut), None
+        trained_gap = _trained_gap(model)
+        survey, verdict = Survey(trained_gap if gap is None else gap, tops, shortcut), None
         while verdict is None:
             verdict = check_some(survey, model.memory)
         return verdict
@@ -62,6 +72,7 @@ class FlappyProver:
     @staticmethod
     def check_env(env: Any) -> None:
         config = env.problem.config
+        _check_observations(config)
         if config.death_reward >= 0 or config.pipe_reward or config.step_reward:
             raise ValueError("a proof needs death_reward below 0 and the other rewards 0: change them, or give steps")
 

@@ -19,6 +19,7 @@ from pentathlon.trainers.tabular.prover import Prover, prover_for
 from pentathlon.trainers.tabular.rewind import Rewinder
 from pentathlon.trainers.tabular.settings import QLearningSettings
 from pentathlon.trainers.tabular.table import contents, find, make_table, with_room
+from pentathlon.trainers.tabular.units import check_units
 from pentathlon.trainers.tabular.updates import (
     AGENT,
     EPISODES,
@@ -64,6 +65,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
         saved.arrays["best_reward"] = np.zeros(1)
 
     def setup(self) -> None:
+        check_units(type(self), self.settings, self.env_info.recipe)
         if isinstance(self.observation_space, spaces.Box):
             # Keys depend on the bounds. Pinned, they mean the same in an environment with other options.
             low, high = bounds_of(self.observation_space, self.settings)
