@@ -125,8 +125,11 @@ def test_the_image_equals_the_plain_model(size, gap):
 
 
 def test_one_image_tells_every_height_and_velocity_apart():
-    # A bird that falls at some velocity has fallen some way from the greatest height.
-    birds = [(y, velocity) for velocity in range(-9, 11) for y in range(-93 + sum(range(velocity + 1)), 380)]
+    birds = [
+        (y, velocity)  # A falling bird has left the greatest height, and a rising one the ground.
+        for velocity in range(-9, 11)
+        for y in range(-93 + sum(range(velocity + 1)), 380 + min(velocity, 0))
+    ]
     batch = gymnasium.make_vec("FlapPyBird-v0", len(birds), obs_type="pixels")
     batch.reset(seed=0)
     batch.states["y"], batch.states["velocity"] = np.transpose(birds)
