@@ -1,4 +1,4 @@
-"""Options of `LoadBalancing-v0`, and where its tasks come from."""
+"""Options of the grid, and where its tasks come from."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +10,13 @@ from pentathlon.options import Options, option
 
 MAX_WINDOW = 1024
 MAX_SOURCES = 16_384
+Reward = Literal["time", "local", "team"]
+ObsType = Literal["log", "lengths"]
+_REWARD_HELP = (
+    "time: the rewards sum to minus the time that tasks spend in the grid; local: each agent gets 1 / the time that "
+    "its decision is expected to take; team: all get 1 / the grid's recent mean service time"
+)
+_OBS_TYPE_HELP = "How a queue of n tasks is shown: as log2(1 + n) / 4, at most 3 (log), or as n (lengths)"
 
 
 @dataclass(frozen=True)
@@ -25,12 +32,16 @@ class GridConfig(Options):
     )
     mean_work: float = option(10.0, "Steps that a task takes to process, on average", 1, 10**6)
     max_cycles: int = option(10_000, "Steps after which an episode is truncated", 1, 2 * 10**9)
-    reward: Literal["local", "team"] = option(
-        "local", "local pays each agent by its own estimate of service time; team pays all by the grid's recent mean"
-    )
+    reward: Reward = option("local", _REWARD_HELP)
     window: int = option(115, "Steps that the team reward averages over", 1, MAX_WINDOW)
+    rejection_cost: float | None = option(
+        None, "Steps that the time reward counts for each rejected task; by default max_cycles", 0, 10**12
+    )
+    obs_type: ObsType = option("lengths", _OBS_TYPE_HELP)
 
     def check(self) -> None:
+        if self.rejection_cost is not None and self.reward != "time":
+            raise ValueError(f"rejection_cost goes with reward='time', not with reward={self.reward!r}")
         if not isinstance(self.pattern, str):
             if {len(self.pattern), *map(len, self.pattern)} != {self.size}:
                 raise ValueError(f"pattern must be a {self.size} × {self.size} array, to match size")
@@ -54,3 +65,11 @@ class GridConfig(Options):
             most_rate, most_load = min(1, 2 / block), 0.72
         default = min(most_rate, most_load * sources.size / (self.mean_work * sources.sum()))
         return np.asarray(sources * (float(f"{default:.2g}") if self.rate is None else self.rate))
+
+
+@dataclass(frozen=True)
+class GridConfigV1(GridConfig):
+    """Options of `LoadBalancing-v1`."""
+
+    reward: Reward = option("time", _REWARD_HELP)
+    obs_type: ObsType = option("log", _OBS_TYPE_HELP)

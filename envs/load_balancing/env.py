@@ -1,4 +1,4 @@
-"""`LoadBalancing-v0`."""
+"""`LoadBalancing-v0` and `LoadBalancing-v1`."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from pentathlon.envs.load_balancing.checks import check_grid
-from pentathlon.envs.load_balancing.config import GridConfig
+from pentathlon.envs.load_balancing.config import GridConfig, GridConfigV1
 from pentathlon.envs.load_balancing.rules import (
     DIRECTIONS,
     MAX_UNFINISHED,
@@ -17,6 +17,7 @@ from pentathlon.envs.load_balancing.rules import (
     fields,
     neighbours_on,
 )
+from pentathlon.envs.load_balancing.scale import MOST_SHOWN
 from pentathlon.envs.problem import Game, capacity
 from pentathlon.kernel import Array, Record
 
@@ -38,14 +39,24 @@ class LoadBalancing(Game):
         rates = config.rates().ravel()
         sources = np.flatnonzero(rates)
         team_window = config.window if config.reward == "team" else 0
-        neighbours = neighbours_on(config.size)
-        self.constants = Network(neighbours, sources, rates[sources], config.mean_work, config.max_cycles, team_window)
+        self.constants = Network(
+            neighbours=neighbours_on(config.size),
+            sources=sources,
+            rates=rates[sources],
+            mean_work=config.mean_work,
+            max_cycles=config.max_cycles,
+            team_window=team_window,
+            charges_time=config.reward == "time",
+            rejection_cost=float(config.max_cycles if config.rejection_cost is None else config.rejection_cost),
+            log_scale=config.obs_type == "log",
+        )
         self.agents = [f"agent_{number}" for number in range(len(rates))]
         self.layout = [config.size, sources.tolist(), team_window]
         most_tasks = MAX_UNFINISHED * max(len(sources), 1)
         self.seats = capacity(len(rates), least=1024)
         self.fields = fields(self.seats, capacity(most_tasks, least=32_768))
-        self.observation_space = spaces.Box(0, most_tasks, (NEIGHBOURS + DIRECTIONS,))
+        most_shown = MOST_SHOWN if self.constants.log_scale else most_tasks
+        self.observation_space = spaces.Box(0, most_shown, (NEIGHBOURS + DIRECTIONS,))
         self.action_space = spaces.Discrete(N_ACTIONS)
         self.state_space = spaces.Box(0, most_tasks, (config.size, config.size, 2))
 
@@ -57,6 +68,8 @@ class LoadBalancing(Game):
     def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
         """In format 1 the default rate suited the default `mean_work`, whatever the grid's own."""
         options = recipe.get("options", {})
+        for name in ("rejection_cost", "obs_type"):
+            options.setdefault(name, getattr(GridConfig, name))
         by_default = isinstance(options.get("pattern"), str) and options["rate"] is None
         if stored_format == 1 and by_default and options["mean_work"] != GridConfig.mean_work:
             options["rate"] = float(GridConfig(options["size"], options["pattern"]).rates().max())
@@ -74,4 +87,6 @@ class LoadBalancing(Game):
 
 
 class LoadBalancingV1(LoadBalancing):
-    """To be written."""
+    """A grid of agents that route tasks, whose return is minus the time that the tasks spend in it."""
+
+    Config = GridConfigV1

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from pentathlon.envs.load_balancing.config import ObsType
 from pentathlon.envs.load_balancing.queues import NONE
 from pentathlon.envs.load_balancing.rules import (
     DIRECTIONS,
@@ -13,12 +14,14 @@ from pentathlon.envs.load_balancing.rules import (
     PROCESS,
     neighbours_on,
 )
+from pentathlon.envs.load_balancing.scale import lengths_in
 from pentathlon.envs.policy import GamePolicy, plays_deterministically
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.options import unknown, whole_number
 from pentathlon.streams import argmax, checked_seed, derive, new_stream
 
 _SIZE = NEIGHBOURS + DIRECTIONS
+_HOME_ADVANTAGE = 1e-6  # Keeps ties at home. It is less than one task on either scale of observations.
 
 
 class GridPolicy(GamePolicy):
@@ -27,6 +30,8 @@ class GridPolicy(GamePolicy):
     neighbours: Array
     prediction_stream: Array
     """The random stream that `predict` draws from."""
+    obs_type: ObsType | None = None
+    """The `obs_type` of the observations that `predict` takes, or None if either will do."""
 
     def _act(self, agent_indices: Array, observations: Array, deterministic: bool) -> Array:
         raise NotImplementedError
@@ -35,6 +40,8 @@ class GridPolicy(GamePolicy):
         rows = np.asarray(observations, np.float32)
         if rows.shape[-1:] != (_SIZE,) or not (rows >= 0).all():
             raise ValueError(f"an observation must be {_SIZE} queue lengths")
+        if self.obs_type is not None:
+            rows = lengths_in(rows, self.obs_type)
         agent_indices = np.broadcast_to(agent_indices, rows.shape[:-1])
         return self._act(agent_indices.flatten(), rows.reshape(-1, _SIZE).copy(), bool(deterministic)).reshape(
             agent_indices.shape
@@ -50,7 +57,7 @@ class GridPolicy(GamePolicy):
         """Choose every agent's action, on the arrays of `make_batch`.
 
         Args:
-            observations: Queue lengths, with shape (num_envs, agents, 6) or (agents, 6).
+            observations: The queues, with shape (num_envs, agents, 6) or (agents, 6).
             deterministic: Take the best action, and do not sample one.
 
         Returns:
@@ -112,7 +119,7 @@ class AgentPolicy(NamedTuple):
 def _route(stream: Record, neighbours: Array, by_length: bool, agent_indices: Array, observations: Array) -> Array:
     actions, merits = np.empty(len(agent_indices), np.int64), np.empty(DIRECTIONS + 1)
     for row in range(len(agent_indices)):
-        merits[PROCESS] = by_length * (0.5 - observations[row, OWN_PROCESSING])  # The half keeps ties at home.
+        merits[PROCESS] = by_length * (_HOME_ADVANTAGE - observations[row, OWN_PROCESSING])
         for direction in range(DIRECTIONS):
             exists = neighbours[agent_indices[row], direction] != NONE
             merits[direction + 1] = by_length * -observations[row, NEIGHBOURS + direction] if exists else -np.inf
@@ -121,7 +128,7 @@ def _route(stream: Record, neighbours: Array, by_length: bool, agent_indices: Ar
 
 
 class ReferencePolicy(GridPolicy):
-    """A fixed rule for routing tasks, to compare learners with.
+    """A fixed rule for routing tasks, to compare learners with. It plays with either `obs_type`.
 
     Args:
         kind: "local" processes every task where it is. "random" chooses uniformly among processing and the

@@ -18,6 +18,7 @@ from pentathlon.envs.load_balancing.queues import (
     return_to_pool,
     take_from_pool,
 )
+from pentathlon.envs.load_balancing.scale import to_log_scale
 from pentathlon.envs.problem import Field, Rules
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import uniform
@@ -68,7 +69,10 @@ class Network(NamedTuple):
     mean_work: float
     max_cycles: int
     team_window: int
-    """0 for local rewards."""
+    """0 unless the reward is the team's."""
+    charges_time: bool
+    rejection_cost: float
+    log_scale: bool
 
 
 def neighbours_on(size: int) -> Array:
@@ -142,6 +146,20 @@ def reset(grid: Record, network: Network) -> None:
 
 
 @kernel
+def expected_time(grid: Record, network: Network, agent: int, action: int) -> float:
+    """The steps that the agent's next task is expected to take from now on, after a legal action."""
+    if action == PROCESS:
+        return float(network.mean_work * (grid.nodes[agent].processing.length + 1))
+    return float(1 + grid.nodes[network.neighbours[agent, action - 1]].estimate)
+
+
+@kernel
+def decision_reward(grid: Record, network: Network, agent: int, action: int) -> float:
+    time = expected_time(grid, network, agent, action)
+    return -time if network.charges_time else 1 / time
+
+
+@kernel
 def route(grid: Record, network: Network, actions: Array, rewards: Array) -> None:
     """All act at once: forwarded tasks are delivered only after the last agent has acted."""
     forwarded = 0
@@ -151,11 +169,11 @@ def route(grid: Record, network: Network, actions: Array, rewards: Array) -> Non
             continue
         number = pop(grid, node.routing)
         if action == PROCESS or not grid.action_mask[agent, action]:
-            rewards[agent] = 1 / (network.mean_work * (node.processing.length + 1))
+            rewards[agent] = decision_reward(grid, network, agent, PROCESS)
             push(grid, node.processing, number)
         else:
             task, receiver = grid.tasks[number], network.neighbours[agent, action - 1]
-            rewards[agent] = 1 / (1 + grid.nodes[receiver].estimate)
+            rewards[agent] = decision_reward(grid, network, agent, action)
             add_hop(task, action - 1)
             node.sent[action - 1] += 1
             grid.in_transit[forwarded, 0], grid.in_transit[forwarded, 1] = number, receiver
@@ -164,6 +182,8 @@ def route(grid: Record, network: Network, actions: Array, rewards: Array) -> Non
     for index in range(forwarded):
         receiver = grid.in_transit[index, 1]
         grid.nodes[receiver].received += 1
+        if network.charges_time:
+            rewards[receiver] += grid.nodes[receiver].estimate
         hand_over(grid, network, grid.in_transit[index, 0], receiver)
 
 
@@ -205,19 +225,33 @@ def team_reward(grid: Record, network: Network) -> float:
 
 
 @kernel
+def settle(network: Network, rewards: Array, cost: float) -> None:
+    """Share out equally the gap between what the agents were charged and the step's true `cost`, in steps."""
+    gap = cost
+    for agent in range(len(rewards)):
+        gap += rewards[agent]
+    share, unit = gap / len(rewards), 1 / network.mean_work
+    for agent in range(len(rewards)):
+        rewards[agent] = (rewards[agent] - share) * unit
+
+
+@kernel
 def step(grid: Record, network: Network, actions: Array, rewards: Array) -> bool:
     """`elapsed` already counts this step, so it is both the time of completions and the next step's number."""
     rewards[:] = 0
+    present, rejected_before = grid.created - grid.rejected - grid.served.tasks, grid.rejected
     route(grid, network, actions, rewards)
     work(grid, network)
     if network.team_window:
         rewards[:] = team_reward(grid, network)
     arrive(grid, network)
+    if network.charges_time:
+        settle(network, rewards, present + network.rejection_cost * (grid.rejected - rejected_before))
     return bool(grid.elapsed >= network.max_cycles)
 
 
 @kernel
-def observe(grid: Record, network: Network, out: Array) -> None:
+def observe_lengths(grid: Record, network: Network, out: Array) -> None:
     for agent in range(len(out)):
         out[agent, OWN_PROCESSING] = grid.nodes[agent].processing.length
         out[agent, OWN_ROUTING] = grid.nodes[agent].routing.length
@@ -225,6 +259,25 @@ def observe(grid: Record, network: Network, out: Array) -> None:
             neighbour = network.neighbours[agent, direction]
             length = grid.nodes[np.uint32(max(neighbour, 0))].processing.length
             out[agent, NEIGHBOURS + direction] = length * (neighbour != NONE)
+
+
+@kernel
+def observe_logs(grid: Record, network: Network, out: Array) -> None:
+    for agent in range(len(out)):
+        out[agent, OWN_PROCESSING] = to_log_scale(grid.nodes[agent].processing.length)
+        out[agent, OWN_ROUTING] = to_log_scale(grid.nodes[agent].routing.length)
+    for agent in range(len(out)):
+        for direction in range(DIRECTIONS):
+            neighbour = network.neighbours[agent, direction]
+            out[agent, NEIGHBOURS + direction] = 0 if neighbour == NONE else out[np.uint32(neighbour), OWN_PROCESSING]
+
+
+@kernel
+def observe(grid: Record, network: Network, out: Array) -> None:
+    if network.log_scale:
+        observe_logs(grid, network, out)
+    else:
+        observe_lengths(grid, network, out)
 
 
 RULES = Rules(reset, step, observe)

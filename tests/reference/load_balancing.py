@@ -1,5 +1,6 @@
 """Load balancing the plain way: deques of tasks that carry their own history."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -38,21 +39,39 @@ class PlainGrid:
         may = bool(self.routing[cell]) and len(self.routing[cell][0].visits) <= 32
         return [1] + [int(may and self.beside(cell, action) in self.routing) for action in WAYS]
 
-    def observe(self, cell):
+    def observe(self, cell, obs_type="lengths"):
         around = [len(self.processing.get(self.beside(cell, action), ())) for action in WAYS]
-        return [len(self.processing[cell]), len(self.routing[cell]), *around]
+        lengths = [len(self.processing[cell]), len(self.routing[cell]), *around]
+        return lengths if obs_type == "lengths" else [min(math.log2(1 + length) / 4, 3) for length in lengths]
+
+    def tasks(self):
+        return [task for cell in self.cells for task in (*self.routing[cell], *self.processing[cell])]
+
+    def time_rewards(self, rejection_cost):
+        """For the last step, once its arrivals have been told."""
+        cost = self.present + rejection_cost * (self.rejected - self.rejected_before)
+        share = (cost - sum(self.charges.values())) / len(self.cells)
+        return [-(self.charges[cell] + share) / self.mean_work for cell in self.cells]
 
     def step(self, actions):
         rewards, forwarded = [], []
+        self.charges, self.present, self.rejected_before = (
+            dict.fromkeys(self.cells, 0),
+            len(self.tasks()),
+            self.rejected,
+        )
         for cell, action in zip(self.cells, actions, strict=True):
             if not self.routing[cell]:
                 rewards.append(0)
             elif action and self.mask(cell)[action]:
                 rewards.append(1 / (1 + self.estimate[self.beside(cell, action)]))
+                self.charges[cell] += 1 + self.estimate[self.beside(cell, action)]
+                self.charges[self.beside(cell, action)] -= self.estimate[self.beside(cell, action)]
                 forwarded.append((self.beside(cell, action), self.routing[cell].popleft()))
             else:
                 rewards.append(1 / (self.mean_work * (len(self.processing[cell]) + 1)))
                 self.processing[cell].append(self.routing[cell].popleft())
+                self.charges[cell] += self.mean_work * len(self.processing[cell])
         for cell, task in forwarded:
             task.visits.append((cell, self.now + 1))
             self.routing[cell].append(task)

@@ -17,7 +17,7 @@ from pentathlon.trainers.common import checkpoint
 from tests.support import ROOT
 from tests.trainers.tampering import setting, tampered
 
-GRID = "LoadBalancing-v0"
+GRID, GRID_V1 = "LoadBalancing-v0", "LoadBalancing-v1"
 
 
 def curves(**settings):
@@ -48,6 +48,36 @@ def test_the_compiled_loop_equals_training_through_a_wrapper(settings):
     slow = CoLearning(BaseParallelWrapper(pettingzoo.make("parallel", GRID, **options)), seed=0, window=20, **settings)
     assert_equal(slow.learn(200).learners.tables, fast.learners.tables)
     assert (slow.episodes_trained, slow.bytes_sent) == (2, fast.bytes_sent)
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+@pytest.mark.parametrize("changed", [{"reward": "time"}, {"obs_type": "log"}, {"reward": "time", "obs_type": "log"}])
+def test_the_time_reward_and_the_log_scale_teach_what_v0_teaches(changed, wrapped):
+    options = {"size": 4, "max_cycles": 150}
+    env = pettingzoo.make("parallel", GRID, **options, **changed)
+    model = CoLearning(BaseParallelWrapper(env) if wrapped else env, seed=0, window=20).learn(400)
+    plain = CoLearning(GRID, env_kwargs=options, seed=0, window=20).learn(400)
+    assert_equal(model.learners.tables, plain.learners.tables)
+
+
+def test_a_model_of_v1_plays_and_is_recorded_as_one_of_v0(tmp_path):
+    old, new = (CoLearning(one, env_kwargs={"size": 4}, seed=0, sharing="all").learn(500) for one in (GRID, GRID_V1))
+    new.save(tmp_path / "model")
+    new = load(tmp_path / "model")
+    ours, theirs = evaluate(new, GRID_V1, 2, max_steps=300), evaluate(old, GRID, 2, max_steps=300)
+    assert_equal(ours.episodes["agent/service_time"], theirs.episodes["agent/service_time"])
+    assert_equal(*(tools.record(model, 200, size=4).moves for model in (old, new)))
+    with pytest.raises(ValueError, match="16 agents"):
+        tools.record(new, 200)
+
+
+def test_a_model_refuses_observations_on_the_other_scale():
+    old, new = (CoLearning(one, env_kwargs={"size": 3}, seed=0) for one in (GRID, GRID_V1))
+    for model, other in ((old, GRID_V1), (new, GRID)):
+        with pytest.raises(ValueError, match="obs_type"):
+            evaluate(model, pettingzoo.make("parallel", other, size=3, rate=0.5), 1)
+    with pytest.raises(ValueError, match="obs_type"):
+        new.predict({"agent_0": [7, 1, 0, 0, 0, 0]})
 
 
 def test_the_state_and_the_policy_follow_their_formulas():

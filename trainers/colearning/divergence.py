@@ -47,21 +47,24 @@ def record(policy: GridPolicy, steps: int = 5000, seed: int = 0, **options: Any)
         policy: A `CoLearning` model or a `ReferencePolicy`.
         steps: The episode's length.
         seed: Fixes the tasks that arrive.
-        **options: Options of `LoadBalancing-v0`, such as the `size` that the policy is for.
+        **options: Options of `LoadBalancing-v0`, such as the `size` that the policy is for. It serves for a
+            model of `LoadBalancing-v1` too, as the rules are the same.
 
     Returns:
         Each agent's decisions and features.
     """
-    env = make_batch("LoadBalancing-v0", **{**options, "max_cycles": steps})
+    env = make_batch("LoadBalancing-v0", **{**options, "max_cycles": steps, "obs_type": "lengths"})
     observations, info = env.reset(seed=derive(seed, "evaluation"))
     agents = len(env.agents)
+    if agents != len(policy.neighbours):
+        raise ValueError(f"the policy is for {len(policy.neighbours)} agents, not for {agents}: pass its size=")
     states, reports = np.zeros((steps + 1, agents), np.int64), np.zeros((steps, agents), REPORT)
     busy, loads = np.zeros((steps, agents), np.bool_), np.zeros(agents)
     _states_of(observations[0], states[0])
     for step in range(steps):
         busy[step] = observations[0, :, OWN_ROUTING] > 0
         loads += observations[0, :, OWN_PROCESSING] + observations[0, :, OWN_ROUTING]
-        actions = policy.predict_all(observations)
+        actions = policy._act(np.arange(agents), observations[0], False)[None]  # It takes lengths on any id.
         actions *= np.take_along_axis(info["action_mask"], actions[..., None], axis=2)[..., 0]
         observations, rewards, _, _, info = env.step(actions)
         reports["action"][step], reports["reward"][step] = actions[0], rewards[0]

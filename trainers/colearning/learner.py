@@ -13,6 +13,9 @@ from pentathlon.envs.load_balancing.rules import (
     OWN_PROCESSING,
     OWN_ROUTING,
     PROCESS,
+    Network,
+    expected_time,
+    observe_lengths,
 )
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import weighted
@@ -45,6 +48,10 @@ class Learners(NamedTuple):
     """[agent]: both queues' lengths, summed over this window."""
     deciding: Array
     """The agents that have a task in this step."""
+    lengths: Array
+    """[agent]: its observation in this step, as the queues' own lengths."""
+    speeds: Array
+    """[agent]: 1 / the expected time of its last decision. It replaces a reward that charges time."""
     weights: Array
     legal: Array
 
@@ -79,9 +86,10 @@ def absorb(entry: Record, action: int, reward: float, samples: float) -> None:
 
 
 @kernel
-def decide(learners: Learners, grid: Record, stream: Record, observations: Array, actions: Array) -> int:
+def decide(learners: Learners, grid: Record, network: Network, stream: Record, actions: Array) -> int:
     """Choose for each agent that has a task. Returns how many do."""
-    count = 0
+    count, observations = 0, learners.lengths
+    observe_lengths(grid, network, observations)
     for agent in range(len(actions)):
         actions[agent] = PROCESS
         learners.loads[agent] += observations[agent, OWN_PROCESSING] + observations[agent, OWN_ROUTING]
@@ -92,6 +100,8 @@ def decide(learners: Learners, grid: Record, stream: Record, observations: Array
         report.state = state_of(observations[agent], learners.sees_neighbours)
         entry = learners.tables[agent, report.state]
         report.action = actions[agent] = choose(learners, entry, grid.action_mask[agent], stream, False)
+        if network.charges_time:
+            learners.speeds[agent] = 1 / expected_time(grid, network, agent, report.action)
     return count
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pentathlon.envs.adapters.loops import NO_LIMIT, game_episodes
 from pentathlon.envs.load_balancing.policies import GridPolicy
 from pentathlon.envs.load_balancing.queues import NONE
-from pentathlon.envs.load_balancing.rules import DIRECTIONS, N_ACTIONS, RULES, SERVED, neighbours_on
+from pentathlon.envs.load_balancing.rules import DIRECTIONS, N_ACTIONS, NEIGHBOURS, RULES, SERVED, neighbours_on
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import derive, new_stream, shuffle
 from pentathlon.trainers.colearning import context, sharing
@@ -41,13 +41,13 @@ def _play(
 ) -> None:
     observations, actions, rewards, returns = arrays
     for step in range(len(trace)):
-        count = decide(learners, grid, stream, observations, actions)
+        count = decide(learners, grid, network, stream, actions)
         _step(grid, network, actions, rewards, NO_LIMIT)
-        _observe(grid, network, observations)
-        learn(learners, count, rewards)
+        learn(learners, count, learners.speeds if network.charges_time else rewards)
         trace[step] = grid.served_now
         for agent in range(len(returns)):
             returns[agent] += rewards[agent]
+    _observe(grid, network, observations)
 
 
 def groups_of(neighbours: Array, supervisors: int) -> list[list[Array]]:
@@ -62,10 +62,13 @@ def groups_of(neighbours: Array, supervisors: int) -> list[list[Array]]:
 
 
 class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
-    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v0`.
+    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v1` or `LoadBalancing-v0`.
 
     Every agent learns its own table of mean rewards. At intervals, supervisors pass experience between agents in
     similar circumstances. The arguments are those of `Trainer`, with the settings of `CoLearningSettings`.
+
+    The method needs positive rewards. So with ``reward="time"`` an agent learns from 1 / the time that it is charged
+    for its decision. That is read from the grid, and a wrapper that changes the rewards has no effect on learning.
     """
 
     Settings = CoLearningSettings
@@ -82,7 +85,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
             self.env_info.is_made
             and getattr(getattr(self.env_info.env.unwrapped, "problem", None), "rules", None) is not RULES
         ):
-            raise ValueError("CoLearning trains only LoadBalancing-v0")
+            raise ValueError("CoLearning trains only LoadBalancing-v0 and LoadBalancing-v1")
         if not self.env_info.undo_rescaling():
             raise ValueError(
                 f"CoLearning reads the queues' own lengths, which {self.env_info.recipe.changed_by} changes"
@@ -92,6 +95,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         if agents * (N_STATES * ENTRY.itemsize + settings.window * REPORT.itemsize) > MAX_BYTES:
             raise ValueError(f"{agents:,} agents with window={settings.window:,} would take over {MAX_BYTES:,} bytes")
         self.neighbours = neighbours_on(math.isqrt(agents))
+        self.obs_type = (self.env_info.recipe.options or {}).get("obs_type", "lengths")
         self._groups = groups_of(self.neighbours, settings.supervisors)
         self.learners = Learners(
             tables=np.zeros((agents, N_STATES), ENTRY),
@@ -102,6 +106,8 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
             n_reports=np.zeros(agents, np.int64),
             loads=np.zeros(agents),
             deciding=np.zeros(agents + 1, np.int64),
+            lengths=np.zeros((agents, NEIGHBOURS + DIRECTIONS), np.float32),
+            speeds=np.zeros(agents),
             weights=np.zeros(N_ACTIONS),
             legal=np.ones(N_ACTIONS, np.int8),
         )
@@ -136,23 +142,18 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
         count = min(steps, self.settings.window - passed[0], self._compiled_steps())
         self.trace = np.zeros(max(count, 1), SERVED)
         arrays = rollout.observations[0], rollout.last.actions[0], rollout.last.rewards[0], rollout.returns[0]
+        network, stream = self.env_info.env.unwrapped.problem.constants, self._own["agent_stream"][0]
         if count:
-            _play(
-                self.learners,
-                grid,
-                self.env_info.env.problem.constants,
-                self._own["agent_stream"][0],
-                arrays,
-                self.trace,
-            )
+            _play(self.learners, grid, network, stream, arrays, self.trace)
             rollout.lengths += count
             rollout.ended[0] = False
         else:
-            deciding = decide(self.learners, grid, self._own["agent_stream"][0], *arrays[:2])
+            deciding = decide(self.learners, grid, network, stream, rollout.last.actions[0])
             rollout.step()
-            if (least := arrays[2].min()) < 0:
+            rewards = self.learners.speeds if network.charges_time else rollout.last.rewards[0]
+            if (least := rewards.min()) < 0:
                 raise ValueError(f"CoLearning acts in proportion to rewards, so none may be negative, as {least:g} is")
-            learn(self.learners, deciding, arrays[2])
+            learn(self.learners, deciding, rewards)
             self.trace[0] = grid["served_now"]
         passed += len(self.trace)
         follow(self._own["lately"], self.trace)
