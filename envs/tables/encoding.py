@@ -44,7 +44,9 @@ def level_key(cell: object) -> str:
 def level_numbers(column: Column, levels: Sequence[str]) -> Array:
     """The index among `levels` of each row's cell."""
     indices = {level_key(level): index for index, level in enumerate(levels)}
-    found = np.array([indices.get(key, -1) for key in level_keys(column)])
+    exact = {level: index for index, level in enumerate(levels)}  # Format 1 kept curly and straight quotes apart.
+    keys = zip(column.cells, level_keys(column), strict=True)
+    found = np.array([exact.get(cell, indices.get(key, -1)) for cell, key in keys])
     column.refuse(found < 0, f"is none of the known values: {', '.join(map(repr, levels)):.200}")
     return np.asarray(found[column.codes])
 
@@ -93,6 +95,8 @@ def fingerprints(sheet: Sheet, columns: Sequence[Spec]) -> Array:
     hashes = np.zeros(len(sheet.frame), np.uint64)
     for spec in columns:
         values = _values(sheet, spec)
+        if len(spec.get("levels", ())) == 1:  # It makes no feature.
+            continue
         if "levels" in spec:
             keys = np.array([text_key(level_key(level)) for level in spec["levels"]])[values]
         else:

@@ -18,11 +18,14 @@ Source = str | os.PathLike | pd.DataFrame  # type: ignore[type-arg]
 MAX_FILE_BYTES = 2**30
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 """How a missing number may be written."""
+_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
+"""Curly quotes, dashes and the minus sign, as they were typed before a word processor replaced them."""
+_TITLE_ROWS = 20
 
 
 def folded(text: object) -> str:
-    """Text without the differences that do not count: letter case, padding, and how an accent is stored."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
+    """Text without the differences that do not count: letter case, padding, curly quotes, how an accent is stored."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).translate(_TYPED).split()).casefold()
 
 
 class Column(NamedTuple):
@@ -42,7 +45,7 @@ class Column(NamedTuple):
         """Each distinct cell's number or NaN, and whether it is a missing one."""
         if self.cells.dtype.kind == "f":
             return self.cells, np.isnan(self.cells)
-        texts = pd.Series(self.texts(), dtype=object).str.replace("\N{MINUS SIGN}", "-")
+        texts = pd.Series(self.texts(), dtype=object)
         missing = texts.isin(MISSING).to_numpy()
         return pd.to_numeric(texts.mask(missing), errors="coerce").to_numpy(float), missing
 
@@ -109,6 +112,12 @@ class Sheet:
 
     def column(self, name: str) -> Column:
         if folded(name) not in self._indices:
+            for row, written in self.frame.head(_TITLE_ROWS).iterrows():
+                if folded(name) in map(folded, written):
+                    raise ValueError(
+                        f"{self.name} has no column {name!r}, but row {row} holds that name: "
+                        "if that row is the header, remove the rows above it"
+                    )
             raise ValueError(f"{self.name} has an {unknown('column', name, self.names)}".replace("an unknown", "no"))
         index = self._indices[folded(name)]
         values = self.frame.iloc[:, index]

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_equal
 
+from pentathlon.envs.tables.encoding import level_numbers
+from pentathlon.envs.tables.sheet import Sheet
 from tests.support import OPTIONS, ROOT
 
 CLEAN = (ROOT / "tests" / "plans.csv").read_text(encoding="utf-8")
@@ -124,3 +126,25 @@ def test_an_unknown_category_is_refused():
     table.loc[5, "Contract"] = "Three year"
     with pytest.raises(ValueError, match="column 'Contract', row 5: 'Three year' is none of the known values"):
         gymnasium.make("TelcoChurn-v0", data=table)
+
+
+def test_curly_punctuation_and_a_constant_remark_change_no_feature_and_no_held_out_row():
+    typed, curly = "O'Neil - late", "O\N{RIGHT SINGLE QUOTATION MARK}Neil \N{EN DASH} late"
+    table = pd.DataFrame({"x": np.arange(40) ** 1.5, "note": [typed, "none"] * 20, "y": list("aabb") * 10})
+    edited = table.assign(note=[curly, "none", typed, "none"] * 10, remark="checked")
+    clean, other = (
+        gymnasium.make("TableBandit-v0", data=data, target="y", split="test").problem for data in (table, edited)
+    )
+    assert other.features.tolist() == clean.features.tolist()
+    assert other.fingerprints.tolist() == clean.fingerprints.tolist()
+
+
+def test_an_older_encoding_that_tells_two_apostrophes_apart_still_does():
+    levels = ["it's", "it\N{RIGHT SINGLE QUOTATION MARK}s"]
+    assert level_numbers(Sheet(pd.DataFrame({"note": levels})).column("note"), levels).tolist() == [0, 1]
+
+
+def test_a_title_as_wide_as_the_table_is_named_as_the_cause(tmp_path):
+    (path := tmp_path / "report.csv").write_text("March report,,\n,,\nx,z,y\n1.5,2,a\n2.5,3,b\n")
+    with pytest.raises(ValueError, match=r"no column 'y', but row 3 holds that name.*remove the rows above"):
+        gymnasium.make("TableBandit-v0", data=path, target="y")

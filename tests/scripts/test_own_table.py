@@ -150,3 +150,11 @@ def test_a_subclass_of_a_table_problem_inherits_its_report(command, monkeypatch)
     assert re.search(r"On the [\d,]+ rows", command(f"{train} --out all"))
     assert "no row for split='test'" in command("eval all --episodes 10 --data noise.csv", status=2)
     assert "held-out rows" in command(f"{train} --split train --out part")
+
+
+@pytest.mark.parametrize(("version", "balanced"), [("v0", True), ("v1", False)])
+def test_eval_says_which_mean_is_over_balanced_draws(command, version, balanced):
+    command(f"train SyntheticChurn-{version} --rows 200 --steps 100 --out run")
+    printed = command("eval run --episodes 10")
+    assert bool(re.search(r"return: .*above is over balanced draws.*each counted once", printed, re.DOTALL)) == balanced
+    assert ("balanced draws" in command(f"eval run --episodes 10 --balanced {not balanced}")) != balanced

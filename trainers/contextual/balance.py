@@ -57,7 +57,7 @@ class ClassDraws:
 
     def note(self, info: EnvInfo) -> None:
         """Record that the model trains on the environment of `info`."""
-        if "encoding" in info.recipe.fitted_options and info.recipe is not self.recipe:
+        if "encoding" in info.recipe.fitted_options:
             self._note_recipe(info.recipe)
             if isinstance(core := info.env.unwrapped, Simulation):
                 self._note_table(core.problem)
