@@ -19,6 +19,10 @@ def _pipe_reward(default: float) -> float:
     return option(default, "Added to the reward of a step that scores", -MAX_REWARD, MAX_REWARD)
 
 
+def _deadly_ceiling(default: bool) -> bool:
+    return option(default, "The bird dies at the top of the screen, as it does on the ground")
+
+
 def _scale_obs(default: bool) -> bool:
     return option(default, "Scale the four numbers of a state observation to about -1 to 1")
 
@@ -32,6 +36,7 @@ class FlappyConfig(Options):
     death_reward: float = _death_reward(-1000.0)
     pipe_reward: float = _pipe_reward(0.0)
     step_reward: float = option(0.0, "Reward of each step that the bird survives", -MAX_REWARD, MAX_REWARD)
+    deadly_ceiling: bool = _deadly_ceiling(False)
     scale_obs: bool = _scale_obs(False)
     obs_type: Literal["state", "pixels"] = option("state", "Observe four numbers, or a grey image")
     obs_size: int = option(84, "The side of the square image, with obs_type='pixels'", 16, 512)
@@ -48,4 +53,5 @@ class FlappyConfigV1(FlappyConfig):
     max_score: int | None = _max_score(1000)
     death_reward: float = _death_reward(-1.0)
     pipe_reward: float = _pipe_reward(1.0)
+    deadly_ceiling: bool = _deadly_ceiling(True)
     scale_obs: bool = _scale_obs(True)

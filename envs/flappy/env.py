@@ -62,7 +62,8 @@ class FlappyBird(Problem):
     def __init__(self, config: FlappyConfig) -> None:
         super().__init__(config)
         rewards = config.death_reward, config.pipe_reward, config.step_reward
-        self.constants = game.Course(config.gap, config.max_score or NO_LIMIT, *rewards)
+        least_y = 0 if config.deadly_ceiling else game.HIGHEST_Y
+        self.constants = game.Course(config.gap, config.max_score or NO_LIMIT, *rewards, least_y)
         if config.obs_type == "pixels":
             self.rules = pixels.RULES
             self.observation_space = spaces.Box(0, 255, (config.obs_size, config.obs_size, 1), np.uint8)

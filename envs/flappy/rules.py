@@ -41,6 +41,8 @@ class Course(NamedTuple):
     death_reward: float
     pipe_reward: float
     step_reward: float
+    least_y: int
+    """A bird that rises above this dies."""
 
 
 @kernel
@@ -70,7 +72,7 @@ def crashed(bird: Record, course: Course) -> bool:
     at_pipe = (bird.x0 > -PIPE_WIDTH) & (bird.x0 < BIRD_WIDTH)
     below_top = np.uint32(bird.y - bird.top)  # Above the top, it wraps round to a huge number.
     outside_gap = below_top > np.uint32(course.gap - BIRD_HEIGHT)
-    return bool((bird.y + BIRD_HEIGHT >= GROUND) | (at_pipe & outside_gap))
+    return bool((bird.y + BIRD_HEIGHT >= GROUND) | (bird.y < course.least_y) | (at_pipe & outside_gap))
 
 
 @kernel

@@ -22,7 +22,11 @@ def test_it_equals_the_plain_model(env_id, observe, death_reward, pipe_reward, g
     env, generator, scores = gymnasium.make(env_id, gap=gap), np.random.default_rng(gap), []
     for game in range(150):
         tops = np.clip(150 + generator.integers(-40, 41, 14).cumsum(), 80, 221).tolist()
-        plain, (observation, _), died = PlainFlappy(tops, gap), env.reset(options={"gaps": tops}), False
+        plain, (observation, _), died = (
+            PlainFlappy(tops, gap, env_id.endswith("v1")),
+            env.reset(options={"gaps": tops}),
+            False,
+        )
         noise = [0, 0.003, 0.03, 0.9][game % 4]
         while not died and plain.score < 10:
             assert observation.tolist() == observe(plain)
@@ -75,7 +79,7 @@ def test_bad_gaps_are_refused(options):
 
 
 def test_v1_is_v0_with_other_defaults():
-    options = {"max_score": 1000, "death_reward": -1, "pipe_reward": 1, "scale_obs": True}
+    options = {"max_score": 1000, "death_reward": -1, "pipe_reward": 1, "deadly_ceiling": True, "scale_obs": True}
     old, new = gymnasium.make("FlapPyBird-v0", **options), gymnasium.make("FlapPyBird-v1")
     assert vars(old.problem.config) == vars(new.problem.config)
     assert (old.problem.rules, old.problem.constants) == (new.problem.rules, new.problem.constants)
@@ -93,7 +97,7 @@ class Policy:
 
 def test_v1_ranks_policies_by_their_score_where_v0_cannot():
     best = pretrained("FlapPyBird-v0")
-    policies = [Policy(lambda seen: np.ones(len(seen), bool))]  # At the ceiling, it is safe until the first pipe.
+    policies = [Policy(lambda seen: np.ones(len(seen), bool))]  # In v0 it is safe until the first pipe.
     policies += [
         Policy(lambda seen: best.predict(seen, deterministic=True)[0], noise) for noise in (0.1, 0.03, 0.01, 0.003)
     ]
@@ -113,7 +117,7 @@ def test_v1_ranks_policies_by_their_score_where_v0_cannot():
 
 @pytest.mark.parametrize(("size", "gap"), [(84, 100), (16, 100), (37, 180), (200, 24)])
 def test_the_image_equals_the_plain_model(size, gap):
-    env = gymnasium.make("FlapPyBird-v1", obs_type="pixels", obs_size=size, gap=gap)
+    env = gymnasium.make("FlapPyBird-v1", obs_type="pixels", obs_size=size, gap=gap, deadly_ceiling=False)
     assert env.observation_space == gymnasium.spaces.Box(0, 255, (size, size, 1), np.uint8)
     tops = [150, 170, 140, 160, 221, 80, 80, 80]
     for policy in (pilot, lambda _: 0, lambda _: 1):

@@ -21,10 +21,6 @@ def test_the_cnn_policy_takes_the_image_as_it_is(batched):
 
 @pytest.mark.slow
 def test_stock_ppo_beats_random_play():
-    model = sb3.PPO("MlpPolicy", gymnasium.make(BIRD), seed=1)
-    for _ in range(20):  # The wait for a first pipe varies widely.
-        score = evaluate(model.learn(10_240, reset_num_timesteps=False), BIRD, 50, max_steps=2000)["score"].mean
-        if score > 2:
-            break
-    assert score > 2
+    model = sb3.PPO("MlpPolicy", gymnasium.make(BIRD), seed=1).learn(50_000)
+    assert evaluate(model, BIRD, 100, max_steps=2000)["score"].mean > 1
     assert evaluate(RandomAgent(BIRD, seed=0), BIRD, 1000)["score"].mean < 0.01

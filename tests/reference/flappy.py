@@ -9,7 +9,8 @@ def overlap(one, other):
 
 
 class PlainFlappy:
-    def __init__(self, tops, gap=100):
+    def __init__(self, tops, gap=100, deadly_ceiling=False):
+        self.deadly_ceiling = deadly_ceiling
         self.gap, self.y, self.velocity, self.score = gap, 244, -9, 0
         self.pipes, self.passed, x = [], [], 488
         for number, top in enumerate(tops):
@@ -27,6 +28,8 @@ class PlainFlappy:
             pipe[0] -= 4
         bird = (57, self.y, 34, 24)
         walls = [(x, y, 52, 1000) for x, top in self.pipes for y in (top - 1000, top + self.gap)]
+        if self.deadly_ceiling:
+            walls.append((0, -1000, 288, 1000))
         if self.y + 24 >= 404 or any(overlap(bird, wall) for wall in walls):
             return True
         self.score += sum(x + 26 <= 57 + 17 < x + 30 for x, _ in self.pipes)

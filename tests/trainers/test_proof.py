@@ -135,7 +135,7 @@ def test_training_for_a_proof_refuses_other_rewards_every_time():
             model.learn(10)
 
 
-def test_a_bird_with_other_observations_cannot_be_proved():
+def test_a_bird_with_other_observations_or_rules_cannot_be_proved():
     own = {"bins": 5, "gate": None, "env_kwargs": {"scale_obs": True}}
     model = QLearning(BIRD, preset="proof", **own)
     for attempt in (lambda: verify(model), lambda: verify(model, gap=100), lambda: model.learn(10)):
@@ -143,6 +143,8 @@ def test_a_bird_with_other_observations_cannot_be_proved():
             attempt()
     with pytest.raises(ValueError, match="unscaled observations"):
         FlappyProver.check_env(gymnasium.make(BIRD, obs_type="pixels"))
+    with pytest.raises(ValueError, match="deadly_ceiling"):
+        verify(QLearning(BIRD, env_kwargs={"deadly_ceiling": True}))
     with pytest.raises(ValueError, match="an id that has a prover"):
         verify(pretrained("FlapPyBird-v1"))
 

@@ -133,7 +133,8 @@ def test_the_defaults_learn_v1():
 
 def test_the_scaled_bins_are_the_raw_ones_to_the_last_edge():
     scaled = QLearning("FlapPyBird-v1", seed=0).learn(300_000)
-    raw = QLearning(BIRD, seed=0, env_kwargs={"death_reward": -1, "pipe_reward": 1}).learn(300_000)
+    options = {"death_reward": -1, "pipe_reward": 1, "deadly_ceiling": True}
+    raw = QLearning(BIRD, seed=0, env_kwargs=options).learn(300_000)
     np.testing.assert_equal(scaled.memory.table.rows, raw.memory.table.rows)
 
 

@@ -23,16 +23,18 @@ class UnwinnableError(ValueError):
     """Training cannot end in a proof."""
 
 
-def _check_observations(config: FlappyConfig) -> None:
+def _check_game(config: FlappyConfig) -> None:
     if config.scale_obs or config.obs_type != "state":
         raise ValueError("a proof needs the bird's unscaled observations: scale_obs=False and obs_type='state'")
+    if config.deadly_ceiling:
+        raise ValueError("a proof needs deadly_ceiling=False")
 
 
 def _trained_gap(model: QLearning) -> int:
-    """Raises ValueError for a model that was trained on other observations than the checker shows it."""
+    """Raises ValueError for a model that was trained on another game than the one that the checker plays."""
     options = model.env_info.recipe.options or {}
     config = FlappyConfig.from_mapping({name: options[name] for name in options.keys() & FlappyConfig.field_names()})
-    _check_observations(config)
+    _check_game(config)
     return config.gap
 
 
@@ -72,7 +74,7 @@ class FlappyProver:
     @staticmethod
     def check_env(env: Any) -> None:
         config = env.problem.config
-        _check_observations(config)
+        _check_game(config)
         if config.death_reward >= 0 or config.pipe_reward or config.step_reward:
             raise ValueError("a proof needs death_reward below 0 and the other rewards 0: change them, or give steps")
 
