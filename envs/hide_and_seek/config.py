@@ -54,8 +54,10 @@ def _rewards(default: str) -> Any:
 class GameConfig(Options):
     """Options of `HideAndSeek-v0`."""
 
-    size: int | None = option(None, f"Cells along each side of the board: {SIZE}, or as in `board`", 2, MAX_SIZE)
-    n_walls: int | None = option(None, f"Cells of the board that are walls: {N_WALLS}, or as in `board`", 0)
+    size: int | None = option(
+        None, f"Cells along each side of the board. None is {SIZE}, or as in `board`", 2, MAX_SIZE
+    )
+    n_walls: int | None = option(None, f"Cells of the board that are walls. None is {N_WALLS}, or as in `board`", 0)
     n_seekers: int = option(1, "Number of seekers", 1, 512)
     n_hiders: int = option(1, "Number of hiders", 1, 512)
     radar_range: float = option(3.0, "How far the radar sees, in cells", 1, 64)
@@ -73,23 +75,24 @@ class GameConfig(Options):
 
     def check(self) -> None:
         if self.board is None:
-            self._settle_random_board()
+            self._check_random_board()
         else:
-            self._settle_map(read_map(self.board))
+            object.__setattr__(self, "board", rows := read_map(self.board))
+            self._check_map(rows)
         if self.obs_type == "pixels" and (self.encode or self.flatten):
             raise ValueError(f'{"encode" if self.encode else "flatten"}=True needs obs_type="radar", not "pixels"')
         if self.obs_type == "radar" and self.obs_size != OBS_SIZE:
             raise ValueError(f'obs_size={self.obs_size} has no effect without obs_type="pixels"')
 
-    def _settle_random_board(self) -> None:
-        size, n_walls = self.size or SIZE, N_WALLS if self.n_walls is None else self.n_walls
-        if n_walls > size**2 - self.n_seekers - self.n_hiders:
+    def _check_random_board(self) -> None:
+        size = self.shape[0]
+        if self.random_walls > size**2 - self.n_seekers - self.n_hiders:
             raise ValueError(
-                f"n_walls={n_walls} and {self.n_seekers + self.n_hiders} agents do not fit on a board of size={size}"
+                f"n_walls={self.random_walls} and {self.n_seekers + self.n_hiders} agents "
+                f"do not fit on a board of size={size}"
             )
-        vars(self).update(size=size, n_walls=n_walls)
 
-    def _settle_map(self, rows: tuple[str, ...]) -> None:
+    def _check_map(self, rows: tuple[str, ...]) -> None:
         height, width, walls = len(rows), len(rows[0]), "".join(rows).count(WALL_MARK)
         for name, value, agrees in (
             ("size", self.size, self.size == height == width),
@@ -101,12 +104,16 @@ class GameConfig(Options):
                     "leave out size and n_walls, or set them to None"
                 )
         check_room(rows, self.n_seekers, self.n_hiders)
-        vars(self).update(board=rows, size=None, n_walls=None)
 
     @property
     def shape(self) -> tuple[int, int]:
         """The board's rows and columns."""
         return (len(self.board), len(self.board[0])) if self.board else (self.size or SIZE, self.size or SIZE)
+
+    @property
+    def random_walls(self) -> int:
+        """The walls of a board that is laid out at random."""
+        return N_WALLS if self.n_walls is None else self.n_walls
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class HideAndSeek(Game):
         super().__init__(config)
         self.agents = [f"seeker_{n}" for n in range(config.n_seekers)]
         self.agents += [f"hider_{n}" for n in range(config.n_hiders)]
-        grid = make_grid(*config.shape, config.n_walls or 0, margin=math.ceil(config.radar_range))
+        grid = make_grid(*config.shape, config.random_walls, margin=math.ceil(config.radar_range))
         radar = make_radar(config.radar_range, grid)
         table = REWARD_PRESETS[config.rewards] if isinstance(config.rewards, str) else config.rewards
         self.constants = Arena(
@@ -61,7 +61,7 @@ class HideAndSeek(Game):
             make_plan(config.board, grid) if config.board else None,
             make_camera(config.obs_size, radar) if config.obs_type == "pixels" else None,
         )
-        board = list(config.board) if config.board else config.size
+        board = list(config.board) if config.board else config.shape[0]
         self.layout = [board, config.n_seekers, config.n_hiders, config.radar_range]
         self.seats = capacity(len(self.agents), least=2)
         self.fields = fields(self.seats, capacity(grid.area, least=512))

@@ -12,7 +12,8 @@ def read_map(text: str | Sequence[str]) -> tuple[str, ...]:
     Args:
         text: One string with a line for each row, or a list of rows.
     """
-    rows = tuple(row.strip() for row in (text if isinstance(text, str) else "\n".join(text)).strip().splitlines())
+    text = text if isinstance(text, str) else "\n".join(row.strip() for row in text)
+    rows = tuple(row.strip() for row in text.strip().splitlines())
     if not rows:
         raise ValueError("board has no rows")
     if max(len(rows), len(rows[0])) > MAX_SIZE:

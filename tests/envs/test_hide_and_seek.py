@@ -31,7 +31,9 @@ def plain_copy(env, row=0):
 
     free = set(map(place, grid.cells[state["board"][grid.cells] != WALL].tolist()))
     places = dict(zip(names, map(place, state["cell"].tolist()), strict=False))
-    return PlainGame(free, places, zip(names, state["heading"].tolist(), strict=False), env.problem.config.radar_range)
+    headings, config = zip(names, state["heading"].tolist(), strict=False), env.problem.config
+    zero_sum_over = config.max_cycles if config.rewards == "zero-sum" else None
+    return PlainGame(free, places, headings, config.radar_range, zero_sum_over)
 
 
 def placed(*rows, seeker="^", hider="^", **options):

@@ -43,6 +43,24 @@ def radar(free, place, heading, opponents, teammates=(), reach=3.0):
     return rows
 
 
+def image(rays, size, reach=3.0):
+    """The radar's `rays` as `size` rows of grey pixels, each worked out on its own."""
+    rows, depth = [], reach / 6
+    for row in range(size):
+        rows.append([])
+        for column in range(size):
+            right, forward = (2 * column + 1) / size - 1, 1 - (row + 0.5) / size
+            distance, kind = rays[round((math.degrees(math.atan2(right, forward)) + 90) / 5)]
+            beyond = math.hypot(right, forward) * (reach + depth) - distance
+            rows[-1].append(64 if beyond < 0 else {0: 0, 1: 128, 2: 255, 3: 192}[kind] if beyond < depth else 0)
+    return rows
+
+
+def marked(rows, marks):
+    """The cells of a map that hold one of `marks`."""
+    return {(x, y) for y, row in enumerate(rows) for x, mark in enumerate(row) if mark in marks}
+
+
 def connected(free):
     reached, frontier = set(), [next(iter(free))]
     while frontier:
@@ -58,7 +76,9 @@ def is_seeker(name):
 
 
 class PlainGame:
-    def __init__(self, free, places, headings, reach=3.0):
+    def __init__(self, free, places, headings, reach=3.0, zero_sum_over=None):
+        """`zero_sum_over` is the length of a game with zero-sum rewards. With None the rewards are shaped."""
+        self.zero_sum_over, self.steps = zero_sum_over, 0
         self.free, self.places, self.headings, self.reach = free, dict(places), dict(headings), reach
         self.living = list(places)
         self.saw = {name: self.nearest_opponent(name) is not None for name in places}
@@ -101,6 +121,14 @@ class PlainGame:
             self.saw[name] = nearest is not None
         for seeker, hider in captures:
             rewards[seeker], rewards[hider] = 100, -100
+        self.steps += 1
+        if self.zero_sum_over:
+            rewards, seekers = dict.fromkeys(actions, 0), list(filter(is_seeker, now))
+            for hider in {hider for _, hider in captures}:
+                stake = (self.zero_sum_over - self.steps) / self.zero_sum_over / (len(now) - len(seekers))
+                rewards[hider] -= stake
+                for seeker in seekers:
+                    rewards[seeker] += stake / len(seekers)
         observations = {name: self.observe(name) for name in actions}
         if all(map(is_seeker, self.living)):
             self.living = []
