@@ -136,12 +136,14 @@ def look(game: Record, arena: Arena, agent: int) -> float:
 @kernel
 def pay_for_time_left(game: Record, arena: Arena, rewards: Array) -> None:
     """Each hider that was just caught pays for the share of the game that was left, and the seekers split that."""
-    worth, captures = (1 - game.elapsed / arena.max_cycles) / (arena.n_agents - arena.n_seekers), 0
+    captures = 0
     for hider in range(arena.n_seekers, arena.n_agents):
         if game.acted[hider] and game.in_capture[hider]:
-            rewards[hider], captures = worth * arena.pay[CAPTURE, HIDER], captures + 1
-    for seeker in range(arena.n_seekers if captures else 0):
-        rewards[seeker] = captures * worth * arena.pay[CAPTURE, SEEKER] / arena.n_seekers
+            captures += 1
+            worth = (1 - game.elapsed / arena.max_cycles) / (arena.n_agents - arena.n_seekers)
+            rewards[hider] = worth * arena.pay[CAPTURE, HIDER]
+            for seeker in range(arena.n_seekers):
+                rewards[seeker] = captures * worth * arena.pay[CAPTURE, SEEKER] / arena.n_seekers
 
 
 @kernel

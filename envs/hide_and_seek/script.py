@@ -79,8 +79,9 @@ def _wander(stream: Record, echoes: Array, radar: Radar) -> int:
 
 
 @kernel
-def scripted_action(stream: Record, echoes: Array, radar: Radar, role: int) -> int:
-    right, forward = _opponent_cell(echoes, radar)
+def scripted_action(stream: Record, echoes: Array, radar: Radar, role: int, may_see: bool) -> int:
+    """The script's action. A caller who knows that no opponent is in view saves the search, with a false `may_see`."""
+    right, forward = _opponent_cell(echoes, radar) if may_see else (0, 0)
     if right == 0 and forward == 0:
         return _forward_after(_wander(stream, echoes, radar))
     return _forward_after(_respond(stream, echoes, radar, role, right, forward))
@@ -89,7 +90,7 @@ def scripted_action(stream: Record, echoes: Array, radar: Radar, role: int) -> i
 @kernel
 def _script_all(streams: Array, echoes: Array, radar: Radar, role: int, actions: Array) -> None:
     for row in range(len(echoes)):
-        actions[row] = scripted_action(streams[row % len(streams)], echoes[row], radar, role)
+        actions[row] = scripted_action(streams[row % len(streams)], echoes[row], radar, role, True)
 
 
 class ScriptedPolicy:

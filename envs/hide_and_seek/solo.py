@@ -14,6 +14,7 @@ from pentathlon.envs.hide_and_seek import rules as game_rules
 from pentathlon.envs.hide_and_seek.config import OBS_SIZE, HiderConfig, SeekerConfig, SoloConfigV1
 from pentathlon.envs.hide_and_seek.encoding import N_ACTIONS
 from pentathlon.envs.hide_and_seek.env import HideAndSeek
+from pentathlon.envs.hide_and_seek.radar import OPPONENT, kind_of
 from pentathlon.envs.hide_and_seek.rules import Arena, observe_agent, role_of
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy, scripted_action
 from pentathlon.envs.policy import plays_deterministically, seeded
@@ -55,7 +56,8 @@ def step(game: Record, match: Match, action: int) -> tuple[float, bool, bool]:
         elif match.opponent == RANDOM:
             game.actions[agent] = below(game, N_ACTIONS)
         elif match.opponent == SCRIPTED:
-            game.actions[agent] = scripted_action(game, game.echoes[agent], arena.radar, role_of(arena, agent))
+            sees = kind_of(game.sighting[agent]) == OPPONENT
+            game.actions[agent] = scripted_action(game, game.echoes[agent], arena.radar, role_of(arena, agent), sees)
     out_of_time = game_rules.step(game, arena, game.actions, game.rewards)
     report(game, match)
     alive = bool(game.alive[match.player])
