@@ -39,13 +39,13 @@ def _fill(image: Array, size: int, across: tuple[int, int], down: tuple[int, int
 
 @kernel
 def _pipe(image: Array, size: int, x: int, top: int, gap: int) -> None:
-    _fill(image, size, (x, x + game.PIPE_WIDTH), (VIEW_TOP, np.int64(top)), PIPE)
+    _fill(image, size, (x, x + game.PIPE_WIDTH), (VIEW_TOP, top), PIPE)
     _fill(image, size, (x, x + game.PIPE_WIDTH), (top + gap, game.GROUND), PIPE)
 
 
 @kernel
 def observe(bird: Record, course: game.Course, out: Array) -> None:
-    size, x, y = int(math.sqrt(len(out))), game.BIRD_X + np.int64(bird.x0), np.int64(bird.y)
+    size, x, y = int(math.sqrt(len(out))), game.BIRD_X + bird.x0, bird.y
     out[:] = SKY
     _fill(out, size, (0, VIEW_WIDTH), (game.GROUND, VIEW_TOP + VIEW_HEIGHT), GROUND)
     if bird.pipe:
