@@ -39,7 +39,7 @@ def _looks_open(echoes: Array, radar: Radar, turn: int) -> bool:
     if turn == ABOUT:
         return True
     echo = echoes[_RAY_OF_TURN[turn]]
-    return not (kind_of(echo) == OBSTACLE and radar.distances[echo] < 1)
+    return bool((kind_of(echo) != OBSTACLE) | (radar.distances[np.uint16(echo)] >= 1))
 
 
 @kernel
@@ -71,9 +71,9 @@ def _respond(stream: Record, echoes: Array, radar: Radar, role: int, right: int,
 def _wander(stream: Record, echoes: Array, radar: Radar) -> int:
     ahead = _looks_open(echoes, radar, KEEP)
     right, left = _looks_open(echoes, radar, RIGHT), _looks_open(echoes, radar, LEFT)
-    if ahead and (uniform(stream) < KEEPS_GOING or not (right or left)):
+    if ahead and (uniform(stream) < KEEPS_GOING) | (not (right | left)):
         return KEEP
-    if right and left:
+    if right & left:
         return RIGHT if below(stream, 2) else LEFT
     return RIGHT if right else LEFT if left else ABOUT
 
