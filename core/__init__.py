@@ -38,6 +38,7 @@ register_trainer("ppo", "pentathlon.trainers.deep.baselines:PPO")
 register_trainer("recurrent-ppo", "pentathlon.trainers.deep.baselines:RecurrentPPO")
 
 register_study("speed", "pentathlon.scripts.bench.studies.speed")
+register_study("returns", "pentathlon.scripts.bench.studies.returns")
 register_study("bandit", "pentathlon.scripts.bench.studies.bandit")
 register_study("churn", "pentathlon.scripts.bench.studies.churn")
 register_study("flappy", "pentathlon.scripts.bench.studies.flappy")

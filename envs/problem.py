@@ -85,6 +85,8 @@ class Problem:
     """Frames a second in a window or an animation."""
     controls: ClassVar[Controls | None] = None
     """The keys for `pentathlon play`."""
+    observation_options: ClassVar[tuple[str, ...]] = ()
+    """The options that change what the observed numbers mean. A model refuses to play under other values of them."""
     encoded_options: ClassVar[Mapping[str, Any]] = {}
     """The options under which the environment itself applies its `encoder`."""
 

@@ -335,7 +335,7 @@ class SelfPlay(pentathlon.trainers.deep.self_play.SelfPlay):
     ) -> None: ...
 
 class CoLearning(pentathlon.trainers.colearning.trainer.CoLearning):
-    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v0`."""
+    """Dynamic co-learning (Garant et al., 2015) on `LoadBalancing-v1` or `LoadBalancing-v0`."""
 
     def __init__(
         self,

@@ -29,6 +29,7 @@ class LoadBalancing(Game):
     """A grid of agents that process tasks or forward them to neighbours, to keep the service time short."""
 
     Config = GridConfig
+    observation_options = ("obs_type",)
     constants: Network
     rules = RULES
     info = {"action_mask": "action_mask", "service_time": "service_time", "rejected": "rejected"}

@@ -14,10 +14,10 @@ from pentathlon.trainers.common.id_defaults import defaults_for
 
 STEPS = {
     "CandyBandit-v0": 2000,
-    "SyntheticChurn-v0": 20_000,
-    "FlapPyBird-v0": 300_000_000,
-    "Seeker-v0": 400_000,
-    "LoadBalancing-v0": 10_000,
+    "SyntheticChurn-v1": 20_000,
+    "FlapPyBird-v1": 200_000_000,
+    "Seeker-v1": 400_000,
+    "LoadBalancing-v1": 10_000,
 }
 
 

@@ -18,6 +18,17 @@ GOLDEN = {
     "Hider-v0": "c16a6161698d9c0c",
     "HideAndSeek-v0": "1de756cbe10e91d3",
     "LoadBalancing-v0": "2c91a090658fe543",
+    "TelcoChurn-v1": "869b1e08d69d0f56",
+    "SyntheticChurn-v1": "8e9a7d809f65364b",
+    "FlapPyBird-v1": "a542dad6be32d6eb",
+    "Seeker-v1": "3a8f57830466b318",
+    "Hider-v1": "ba7c758acc3b1042",
+    "FlapPyBird-v1-pixels": "5679c756273a2348",
+    "Seeker-v1-pixels": "561cbd192a3b1e67",
+    "Hider-v1-board": "99102f544d7e2838",
+    "HideAndSeek-v1": "5420cd1e533ca631",
+    "LoadBalancing-v1": "d358726d7e5bb861",
+    "HideAndSeek-v1-board-pixels": "538f9713b015c25b",
 }
 
 

@@ -124,6 +124,15 @@ def test_v1_orders_policies_by_their_steps_to_capture_and_v0_does_not(role):
     assert ((shaped[:, None] > shaped + 10) & (merit[:, None] < merit - 10)).any()
 
 
+def test_the_game_orders_seekers_by_their_steps_to_capture_too():
+    seekers = [Player("seeker", noise) for noise in (1, 0.5, 0.1, 0)]
+    seekers += [pretrained("Seeker-v1"), Player("seeker", instead=wait_next_door)]
+    results = [evaluate({"seeker": seeker, "hider": Player("hider")}, GAME, 50) for seeker in seekers]
+    returns, steps = (np.array([result[name].mean for result in results]) for name in ("seeker/return", "length"))
+    assert len(set(steps)) == len(seekers)
+    assert_equal(returns.argsort(), (-steps).argsort())
+
+
 def test_the_shipped_models_play_the_game():
     assert evaluate(pretrained(GAME), GAME, 20)["seeker/return"].mean > 0.2
 

@@ -20,6 +20,7 @@ from pentathlon.trainers import (
     load,
     pretrained,
 )
+from pentathlon.trainers.common.catalogue import trainer_class
 from tests.support import make, make_game
 from tests.trainers.test_contract import TINY
 
@@ -186,3 +187,15 @@ def test_a_common_observation_is_left_alone():
 def test_a_shipped_policy_plays_the_same_behind_a_rescaling():
     policy, wrapped = pretrained("Seeker-v0"), wrappers.RescaleObservation(gymnasium.make("Seeker-v0"), -1, 1)
     assert_equal(evaluate(policy, wrapped, 3).episodes, evaluate(policy, gymnasium.make("Seeker-v0"), 3).episodes)
+
+
+@pytest.mark.parametrize(
+    ("algo", "name", "option"),
+    [("q-learning", "FlapPyBird", "scale_obs"), ("co-learning", "LoadBalancing", "obs_type")],
+)
+def test_a_model_refuses_another_version_whose_observations_have_other_units(algo, name, option, tmp_path):
+    model = trainer_class(algo)(f"{name}-v0", seed=0)
+    model.save(tmp_path / "m")
+    for play in (lambda: evaluate(model, f"{name}-v1", 1), lambda: load(tmp_path / "m", f"{name}-v1")):
+        with pytest.raises(ValueError, match=f"trained with {option}="):
+            play()

@@ -113,6 +113,9 @@ class EnvInfo:
             )
         if self._outline() != trained_on._outline():
             raise ValueError(f"the model needs {trained_on._outline()}, but the environment has {self._outline()}")
+        for name, value in trained_on.recipe.observation_options.items():
+            if (own := self.recipe.observation_options.get(name, value)) != value:
+                raise ValueError(f"the model was trained with {name}={value!r}, but the environment has {name}={own!r}")
         for name, value in trained_on.recipe.fitted_options.items():
             if self.recipe.fitted_options.get(name, value) != value:
                 raise ValueError(f"the environment's {name} is not the model's own: make it with {name}=model.{name}")

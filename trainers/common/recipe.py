@@ -12,7 +12,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from pentathlon.envs.adapters.simulation import Simulation
 from pentathlon.envs.adapters.vector import ProblemVectorEnv, make_batch
 from pentathlon.options import Options, option, split_json
-from pentathlon.registry import GAMES, PROBLEMS, is_registered
+from pentathlon.registry import GAMES, PROBLEMS, is_registered, problem_of
 from pentathlon.trainers.common.rescaling import Rescaling, find_rescaling, layers, observation_changers
 
 INERT_WRAPPERS = (OrderEnforcing, PassiveEnvChecker)
@@ -92,6 +92,15 @@ class Recipe(Options):
         """Whether `make` has all that it needs. An id from a file counts only if it needs no import."""
         is_bare = set(self.wrappers) <= {TimeLimit.__name__}
         return self.options is not None and not self.missing and is_bare and is_registered(self.id)
+
+    @property
+    def observation_options(self) -> dict[str, Any]:
+        """The value of each of the problem's `observation_options`."""
+        if (problem := problem_of(self.id)) is None:
+            return {}
+        return {
+            name: (self.options or {}).get(name, getattr(problem.Config, name)) for name in problem.observation_options
+        }
 
     def env_kwargs(self, env_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """The options that make `env_id` as the model knows it, with those that are `given` on top."""

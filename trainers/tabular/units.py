@@ -3,18 +3,14 @@
 from typing import Any
 
 from pentathlon.options import Options
-from pentathlon.registry import problem_of
 from pentathlon.trainers.common.recipe import Recipe
 from pentathlon.trainers.common.settings import default_settings, presets_of
 
 
 def changed_units(recipe: Recipe) -> dict[str, Any]:
     """Those of the problem's `observation_options` that the `recipe` sets to other than the id's default."""
-    problem, options = problem_of(recipe.id), recipe.options or {}
-    if problem is None:
-        return {}
-    defaults = {name: getattr(problem.Config, name) for name in getattr(problem, "observation_options", ())}
-    return {name: options[name] for name, default in defaults.items() if options.get(name, default) != default}
+    defaults = Recipe(id=recipe.id).observation_options
+    return {name: value for name, value in recipe.observation_options.items() if value != defaults[name]}
 
 
 def check_units(trainer: type, settings: Options, recipe: Recipe) -> None:

@@ -244,7 +244,7 @@ def _boxes(results: pd.DataFrame) -> Figure:
         ]
         one.boxplot(ratios, tick_labels=methods, orientation="horizontal", flierprops={"markersize": 3})
         one.axvline(1, color="grey", linestyle=":")
-        one.set(xscale="log", xlabel="relative area above the floor, of each seed")
+        one.set(xscale="log", xlabel="relative area above the floor")
         one.set_xticks([0.25, 0.5, 1, 2, 4], ["0.25", "0.5", "1", "2", "4"])
         one.minorticks_off()
         one.invert_yaxis()

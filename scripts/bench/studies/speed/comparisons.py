@@ -217,7 +217,8 @@ def _version_workloads() -> Iterator[Workload]:
             continue
         old = _with(old_id, opponent="scripted") if old_id == "Seeker-v0" else usual
         single = stepping.parallel if old_id in GAMES else stepping.single
-        for interface, timed in {"single": single, "batch × 64": partial(stepping.batch, num_envs=64)}.items():
+        loops: dict[str, Any] = {"single": single, "batch × 64": partial(stepping.batch, num_envs=64)}
+        for interface, timed in loops.items():
             ours = Runner(new_id, partial(timed, old._replace(env_id=new_id)))
             yield Workload("versions", interface, ours, Runner(old_id, partial(timed, old)))
 
