@@ -149,12 +149,12 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
 
 
 def _headline(results: pd.DataFrame) -> str:
-    untold, told, thompson = (
+    untold, told, tuned, thompson = (
         rows_with(results, agent=agent, machines=DEFAULT)["regret"].mean()
-        for agent in ("HorizonIndex", TOLD, "Thompson")
+        for agent in ("HorizonIndex", TOLD, "KL-UCB, tuned", "Thompson")
     )
     ours = f"{untold:.1f} over {PULLS:,} pulls, or {told:.1f} when told how many there will be"
-    return f"{ours}; Thompson sampling has {thompson:.1f}"
+    return f"{ours}; a tuned KL-UCB has {tuned:.1f}, and Thompson sampling {thompson:.1f}"
 
 
 STUDY = Study(

@@ -228,7 +228,7 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
     for name, runs in synthetic.groupby("agent", sort=False):
         band(axes, np.linspace(0, 100, STAGES + 1)[1:], runs["regrets"], name)
     axes.set_yscale("log")
-    axes.legend(frameon=False, fontsize=9, loc="upper right", bbox_to_anchor=(1, 0.92))
+    axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     axes.set_xlabel("% of the steps")
     return {"regret": figure}
 

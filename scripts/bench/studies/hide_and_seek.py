@@ -184,7 +184,7 @@ def _learning_plot(results: pd.DataFrame) -> Figure:
                 xscale="log", ylim=(floor, 92 if hider == "random" else None) if np.median(finals) > floor else None
             )
             count_along_x(one, label)
-    axes[0].legend(frameon=False, loc="lower right")
+    axes[-1].legend(frameon=False, loc="upper right")
     return figure
 
 
