@@ -6,16 +6,25 @@ changing one. A test fails if the file is out of date.
 
 import inspect
 import re
+import types
 import typing
 
 from pentathlon.trainers.common.catalogue import OUR_CLASSES, trainer_class
 
 
+def _annotation(kind: typing.Any) -> str:
+    """Written alike by every version of Python. A list will do for a tuple of any length."""
+    origin, members = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        return " | ".join(map(_annotation, members))
+    if origin is tuple and members[-1] is ...:
+        return f"collections.abc.Sequence[{_annotation(members[0])}]"
+    return "None" if kind is types.NoneType else inspect.formatannotation(kind)
+
+
 def _parameter(parameter: inspect.Parameter) -> str:
-    kind = inspect.formatannotation(parameter.annotation)
-    kind = re.sub(r"tuple\[([^\[\]]+), \.\.\.\]", r"collections.abc.Sequence[\1]", kind)  # A list will do.
-    kind = re.sub(r"\bNoneType\b", "None", kind)
-    return f"{parameter.name}: {kind}{'' if parameter.default is parameter.empty else ' = ...'}"
+    default = "" if parameter.default is parameter.empty else " = ..."
+    return f"{parameter.name}: {_annotation(parameter.annotation)}{default}"
 
 
 def _class(name: str) -> str:
@@ -39,7 +48,7 @@ def stubs() -> str:
     modules = sorted(set(re.findall(r"\b([a-z][\w.]*)\.\w+", code)))
     from_typing = [name for name in typing.__all__ if re.search(rf"(?<![\w.]){name}\b", code)]
     imports = "".join(f"import {module}\n" for module in modules) + f"from typing import {', '.join(from_typing)}\n"
-    return f"# Made by `make stubs`. Do not edit.\n# ruff: noqa: I001, UP007\n\n{imports}\n{classes}"
+    return f"# Made by `make stubs`. Do not edit.\n# ruff: noqa: I001\n\n{imports}\n{classes}"
 
 
 if __name__ == "__main__":

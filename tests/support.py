@@ -36,7 +36,7 @@ ROOMS = ["S..#.", ".#...", "...#.", ".#...", "...#H"]
 PIXELS = {"obs_type": "pixels", "obs_size": 36}
 PROBLEM_IDS = [
     *PROBLEMS,
-    Variant.of("FlapPyBird-v1", "-pixels", **PIXELS),
+    Variant.of("FlapPyBird-v1", "-pixels", deadly_ceiling=False, **PIXELS),  # So that random play sees a pipe.
     Variant.of("Seeker-v1", "-pixels", **PIXELS),
     Variant.of("Hider-v1", "-board", board=ROOMS, max_cycles=30),
 ]

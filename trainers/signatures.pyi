@@ -1,5 +1,5 @@
 # Made by `make stubs`. Do not edit.
-# ruff: noqa: I001, UP007
+# ruff: noqa: I001
 
 import collections.abc
 import os
@@ -19,7 +19,7 @@ import pentathlon.trainers.random.agent
 import pentathlon.trainers.tabular.q_learning
 import torch
 import typing
-from typing import Any, Literal, Union
+from typing import Any, Literal
 
 class RandomAgent(pentathlon.trainers.random.agent.RandomAgent):
     """Takes uniformly random actions, `deterministic` or not. In a game it plays every agent."""
@@ -124,13 +124,10 @@ class ContextualBandit(pentathlon.trainers.contextual.bandit.ContextualBandit):
         tensorboard_log: str | os.PathLike[str] | None = ...,
         min_exploration: float = ...,
         noisy_exploration: float = ...,
-        oracle: Union[
-            Literal["linear", "online", "logistic", "tree", "neural"], pentathlon.trainers.contextual.oracles.Oracle
-        ] = ...,
-        policy: Union[
-            Literal["epsilon_greedy", "adaptive_greedy"], pentathlon.trainers.contextual.parts.ActionPolicy
-        ] = ...,
-        provider: Union[Literal["batch", "sample"], pentathlon.trainers.contextual.parts.Provider] = ...,
+        oracle: Literal["linear", "online", "logistic", "tree", "neural"]
+        | pentathlon.trainers.contextual.oracles.Oracle = ...,
+        policy: Literal["epsilon_greedy", "adaptive_greedy"] | pentathlon.trainers.contextual.parts.ActionPolicy = ...,
+        provider: Literal["batch", "sample"] | pentathlon.trainers.contextual.parts.Provider = ...,
         batch_size: int = ...,
         update_freq: int = ...,
         replay_freq: int | None = ...,

@@ -23,7 +23,7 @@ GOLDEN = {
     "FlapPyBird-v1": "a542dad6be32d6eb",
     "Seeker-v1": "3a8f57830466b318",
     "Hider-v1": "ba7c758acc3b1042",
-    "FlapPyBird-v1-pixels": "5679c756273a2348",
+    "FlapPyBird-v1-pixels": "e42344d49d57c4d0",
     "Seeker-v1-pixels": "561cbd192a3b1e67",
     "Hider-v1-board": "99102f544d7e2838",
     "HideAndSeek-v1": "5420cd1e533ca631",

@@ -38,7 +38,7 @@ def test_a_seed_fixes_the_stream_and_no_global_generator_is_touched(env_id):
     actions = draws(env.action_space, 200)
     first, again, other = ([env.reset(seed=seed), *play(env, actions)] for seed in (3, 3, 4))
     assert_equal(first, again)
-    assert repr(first) != repr(other)
+    assert not all(np.array_equal(a[0], b[0]) and a[1:] == b[1:] for a, b in zip(first, other, strict=False))
     assert_equal(before, (random.getstate(), np.random.get_state()))  # noqa: NPY002
 
 

@@ -29,8 +29,8 @@ def test_and_so_may_a_list_of_numbers(command):
 @pytest.mark.parametrize(
     ("spelling", "env_id"),
     [
-        ("FlapPyBird", "FlapPyBird-v0"),
-        ("SyntheticChurn", "SyntheticChurn-v0"),
+        ("FlapPyBird", "FlapPyBird-v1"),
+        ("SyntheticChurn", "SyntheticChurn-v1"),
         ("pentathlon:CandyBandit-v0", "CandyBandit-v0"),
     ],
 )

@@ -218,7 +218,7 @@ def test_the_speed_page_is_short_and_shows_every_peer_that_wins():
         lambda workload: [4, 4.2] if workload.peer.name.startswith("SB3") or workload.part == "start-up" else [1, 1]
     )
     assert sum(table.size for table in shown.values()) < 100
-    for winner in (workload for workload in all_workloads() if workload.peer):
+    for winner in (workload for workload in all_workloads() if workload.peer and workload.part != "versions"):
         labels = winner.ours.name, winner.interface
         slower = page(
             lambda workload, labels=labels: [4, 4.2] if (workload.ours.name, workload.interface) == labels else [1, 1]

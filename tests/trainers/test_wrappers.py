@@ -75,7 +75,9 @@ def test_the_bird_learns_the_same_behind_a_rescaling_and_acts_on_what_the_wrappe
 
 def test_settings_in_pixels_do_not_apply_behind_another_change_or_beside_the_users_own():
     assert QLearning(Hundredths(gymnasium.make(BIRD))).settings.bin_widths is None
-    assert QLearning(Counting(gymnasium.make(BIRD))).settings.bin_widths == QLearning(BIRD).settings.bin_widths
+    assert (
+        QLearning(Counting(gymnasium.make(BIRD))).settings.bin_widths == QLearning("FlapPyBird-v1").settings.bin_widths
+    )
     own = QLearning(RESCALERS["rescaled"](gymnasium.make(BIRD)), bin_widths=[0.1] * 4).settings
     assert (own.gate, own.bin_high) == (None, (1, 1, 1, 1))
 
@@ -108,7 +110,7 @@ def test_a_model_of_changed_observations_is_not_judged_on_the_bare_id():
         evaluate(QLearning(Hundredths(gymnasium.make(BIRD))), BIRD)
 
 
-@pytest.mark.parametrize("env_id", ["FlapPyBird", "pentathlon:FlapPyBird-v0", "pentathlon:FlapPyBird"])
+@pytest.mark.parametrize("env_id", ["FlapPyBird", "pentathlon:FlapPyBird-v1", "pentathlon:FlapPyBird"])
 def test_every_spelling_of_an_id_and_a_subclass_get_the_tuned_settings(env_id):
     class Mine(QLearning):
         pass
