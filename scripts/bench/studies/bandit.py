@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-import gymnasium
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -15,6 +14,7 @@ from pentathlon.scripts.bench.study import Headline, Study
 from pentathlon.scripts.reporting.plots import band, count_along_x, panels, verbatim
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.estimates import estimate, paired_ratio
+from pentathlon.trainers.common.recipe import make_env
 
 ENV_ID = "CandyBandit-v0"
 CAPTIONS = {
@@ -61,7 +61,7 @@ def run(seed: int, algo: str, settings: Row, machines: int, pulls: int, stages: 
 
 
 def run_added(make: Maker, seed: int, machines: int) -> Row:
-    env = gymnasium.make(ENV_ID, **_options(seed, machines))
+    env = make_env(ENV_ID, **_options(seed, machines))
     return _row(seed, machines, online_totals(make, env, seed, PULLS, STAGES))
 
 

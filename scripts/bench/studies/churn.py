@@ -20,6 +20,7 @@ from pentathlon.scripts.reporting.plots import band, panels
 from pentathlon.trainers import Totals
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.estimates import estimate, paired_ratio
+from pentathlon.trainers.common.recipe import make_env
 from pentathlon.trainers.contextual.oracles import ORACLES
 
 CAPTIONS = {
@@ -47,10 +48,10 @@ BEST_MABWISER = {"alpha": 0.2, "l2_lambda": 10}
 @functools.cache
 def _env(data: str) -> Any:
     if data != "digits":
-        return gymnasium.make("TelcoChurn-v0" if data == "telco" else "SyntheticChurn-v0")
+        return make_env("TelcoChurn-v0" if data == "telco" else "SyntheticChurn-v0")
     from sklearn.datasets import load_digits
 
-    return gymnasium.make("TableBandit-v0", data=load_digits(as_frame=True).frame, target="target")
+    return make_env("TableBandit-v0", data=load_digits(as_frame=True).frame, target="target")
 
 
 def _stepped_from_python(env: Any, seed: int, steps: int, algo: str, settings: Row) -> float:

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -22,6 +21,7 @@ from pentathlon.scripts.reporting.plots import count_along_x, panels
 from pentathlon.trainers import Callback, QLearning, StopAfter, evaluate, verify
 from pentathlon.trainers.common.episodes import Episodes
 from pentathlon.trainers.common.estimates import estimate
+from pentathlon.trainers.common.recipe import make_env
 
 CAPTIONS = {
     "scores": "Scores in 25 new games for each seed",
@@ -110,7 +110,7 @@ def run_added(make: Maker, seed: int, steps: int, cap: int) -> Row:
         if outcome[2] or outcome[3] or step == steps:
             scores.on_episodes({"score": np.array([outcome[4]["score"]])})
 
-    model = train(make, gymnasium.make(BIRD), seed, steps, note)
+    model = train(make, make_env(BIRD), seed, steps, note)
     return {"steps": steps, "rewinds": 0} | scores.thinned() | _validate(model, seed, cap)
 
 

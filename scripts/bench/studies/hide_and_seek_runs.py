@@ -6,8 +6,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
 from pentathlon.scripts.bench.added_algorithms import Maker, train
 from pentathlon.scripts.bench.runner import Row
@@ -17,6 +15,7 @@ from pentathlon.scripts.reporting.plots import read_progress
 from pentathlon.trainers import RandomAgent, SaveEvery, StopAfter, evaluate
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.evaluation import Evaluation
+from pentathlon.trainers.common.recipe import make_env
 
 GAME, SEEKER, ROLES = "HideAndSeek-v0", "Seeker-v0", ("seeker", "hider")
 
@@ -51,7 +50,7 @@ def added_learning_curve(make: Maker, seed: int, opponent: str, marks: list[int]
             _extend(curve, seconds, step, result)
             began = time.process_time() - seconds
 
-    train(make, gymnasium.make(SEEKER, **options), seed, marks[-1], judge)  # type: ignore[arg-type]
+    train(make, make_env(SEEKER, **options), seed, marks[-1], judge)  # type: ignore[arg-type]
     return {"marks": marks, **curve}
 
 
