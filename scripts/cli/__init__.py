@@ -301,7 +301,7 @@ def demo(
     out: Out = None, quick: Annotated[bool, Option("--quick", help="Train for a twentieth as long")] = False
 ) -> None:
     """Train each problem briefly, and write a report."""
-    from pentathlon.scripts.cli import demo
+    from pentathlon.scripts.experiments import demo
 
     with new_folder(out, "demo") as folder:
         failures = demo.demo(folder, 0.05 if quick else 1.0, print)
