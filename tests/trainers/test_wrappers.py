@@ -75,9 +75,7 @@ def test_the_bird_learns_the_same_behind_a_rescaling_and_acts_on_what_the_wrappe
 
 def test_settings_in_pixels_do_not_apply_behind_another_change_or_beside_the_users_own():
     assert QLearning(Hundredths(gymnasium.make(BIRD))).settings.bin_widths is None
-    assert (
-        QLearning(Counting(gymnasium.make(BIRD))).settings.bin_widths == QLearning("FlapPyBird-v1").settings.bin_widths
-    )
+    assert QLearning(Counting(gymnasium.make(BIRD))).settings.bin_widths == QLearning(BIRD).settings.bin_widths
     own = QLearning(RESCALERS["rescaled"](gymnasium.make(BIRD)), bin_widths=[0.1] * 4).settings
     assert (own.gate, own.bin_high) == (None, (1, 1, 1, 1))
 
@@ -115,7 +113,7 @@ def test_every_spelling_of_an_id_and_a_subclass_get_the_tuned_settings(env_id):
     class Mine(QLearning):
         pass
 
-    assert QLearning(env_id).settings == Mine(env_id).settings == QLearning(BIRD).settings
+    assert QLearning(env_id).settings == Mine(env_id).settings == QLearning("FlapPyBird-v1").settings
 
 
 class Steps(gymnasium.Env):
