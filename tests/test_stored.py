@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from numpy.testing import assert_equal
@@ -44,3 +45,17 @@ def test_a_run_and_a_search_go_on(folder, tmp_path, monkeypatch, capsys):
     assert main([*train, "--steps", "300", "--resume"]) == main([*tune, "--trials", "3", "--jobs", "1"]) == 0
     assert read_progress(tmp_path / "copy" / "run")["step"].tolist() == list(range(10, 301, 10))
     assert [line[:12] for line in capsys.readouterr().out.splitlines() if line.startswith("trial")] == ["trial 3 of 3"]
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_run_folder_around_any_checkpoint_resumes(name, command):
+    manifest = checkpoint.read_manifest(path := STORED[name])
+    recipe, steps = manifest.get("env", manifest.get("task"))["recipe"], manifest["counters"]["steps_trained"]
+    plan = {"id": recipe["id"], "algo": path.stem, "options": recipe["options"], "steps": steps}
+    Path("run").mkdir()
+    Path("run/settings.json").write_text(
+        json.dumps(plan | {key: manifest[key] for key in ("format", "seed", "settings")})
+    )
+    shutil.copy(path, "run/model.zip")
+    command(f"train {recipe['id']} --out run --resume --steps {steps + 20}")
+    assert load("run").steps_trained >= steps + 20

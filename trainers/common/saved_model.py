@@ -10,7 +10,7 @@ import numpy as np
 import pentathlon
 from pentathlon.envs.adapters.loops import NO_LIMIT
 from pentathlon.files import PathLike
-from pentathlon.options import Options, option, whole_number
+from pentathlon.options import Options, option, split_json, whole_number
 from pentathlon.registry import problem_of, resolve_id
 from pentathlon.trainers.common import checkpoint
 from pentathlon.trainers.common.bookmark import Bookmark
@@ -87,6 +87,7 @@ class SavedModel:
             if manifest["format"] == 1:
                 _upgrade_format_1(manifest)
             agents, num_envs, recipe = (manifest["env"][key] for key in ("agents", "num_envs", "recipe"))
+            _add_newer_options(recipe)
             roles = enumerate(dict.fromkeys(map(role_of, agents)))
             role_spaces = {role: Spaces.from_arrays(under(f"spaces/{index}", arrays)) for index, role in roles}
             info = EnvInfo(agents, role_spaces, whole_number("num_envs", num_envs, 1), Recipe.from_mapping(recipe))
@@ -109,6 +110,15 @@ def reporting_damage(*more: type[Exception]) -> Iterator[None]:
         yield
     except kinds as error:
         raise CheckpointError(f"the checkpoint is damaged, or too large for this machine: {error!r}") from error
+
+
+def _add_newer_options(recipe: dict[str, Any]) -> None:
+    """An option that is newer than the file has its default, under which the id behaves as it always did."""
+    if (problem := problem_of(recipe.get("id"))) and recipe.get("options") is not None:
+        defaults = {field.name: field.default for field in dataclasses.fields(problem.Config)}
+        for name, value in split_json(defaults)[0].items():
+            if name not in recipe["missing"]:
+                recipe["options"].setdefault(name, value)
 
 
 def _upgrade_format_1(manifest: dict[str, Any]) -> None:
