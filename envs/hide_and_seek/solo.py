@@ -177,10 +177,6 @@ class _OneRole(Problem):
     def check_states(self, states: Array) -> None:
         self.game.check_states(states)
 
-    @classmethod
-    def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
-        recipe.get("options", {}).setdefault("opponent_deterministic", None)
-
     def draw(self, state: Record) -> "pygame.Surface":
         return self.game.draw(state)
 

@@ -69,8 +69,6 @@ class LoadBalancing(Game):
     def upgrade(cls, stored_format: int, recipe: dict[str, Any]) -> None:
         """In format 1 the default rate suited the default `mean_work`, whatever the grid's own."""
         options = recipe.get("options", {})
-        for name in ("rejection_cost", "obs_type"):
-            options.setdefault(name, getattr(GridConfig, name))
         by_default = isinstance(options.get("pattern"), str) and options["rate"] is None
         if stored_format == 1 and by_default and options["mean_work"] != GridConfig.mean_work:
             options["rate"] = float(GridConfig(options["size"], options["pattern"]).rates().max())
