@@ -59,3 +59,14 @@ def test_a_run_folder_around_any_checkpoint_resumes(name, command):
     shutil.copy(path, "run/model.zip")
     command(f"train {recipe['id']} --out run --resume --steps {steps + 20}")
     assert load("run").steps_trained >= steps + 20
+
+
+def test_a_run_resumes_though_its_reward_table_has_since_gained_a_field(command):
+    manifest, arrays = checkpoint.read(STORED["format-1/drqn"])
+    options = manifest["task"]["recipe"]["options"]
+    options["rewards"] = {"moved": [0, 0]}
+    checkpoint.write("run/model.zip", manifest, arrays)
+    Path("run/settings.json").write_text(json.dumps({"id": "Seeker-v0", "algo": "drqn", "options": options}))
+    command("train Seeker-v0 --out run --resume --steps 320")
+    assert load("run").steps_trained == 320
+    assert "keeps its options (rewards)" in command("train Seeker-v0 --out run --resume --rewards sparse", status=2)

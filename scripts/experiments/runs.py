@@ -10,7 +10,7 @@ from typing import Any
 
 from pentathlon.files import write_whole
 from pentathlon.options import split_json, unknown
-from pentathlon.registry import GAMES, PROBLEMS, resolve_id
+from pentathlon.registry import resolve_id
 from pentathlon.scripts.experiments.flags import config_of, split_flags
 from pentathlon.scripts.experiments.folders import RUNS
 from pentathlon.scripts.experiments.limits import UNLIMITED
@@ -224,13 +224,16 @@ def _require_unedited(folder: Path, stored: dict[str, Any], model: Trainer[Any])
 
 def _require_same(advice: str, asked: dict[str, Any], plan: Plan, model: Trainer[Any]) -> None:
     options, config = _options_of(model, plan.options), config_of(plan.id)
-    if plan.id in PROBLEMS | GAMES:  # Compare them as resolved: a path may be written in several ways.
-        own = {name: value for name, value in (options | asked["options"]).items() if name in config.field_names()}
-        asked["options"] |= config.from_mapping(own).to_json()[0]
+
+    def resolved(given: dict[str, Any]) -> dict[str, Any]:
+        """A path may be written in several ways, and an older file may lack a field of an option."""
+        own = {name: value for name, value in (options | given).items() if name in config.field_names()}
+        return given | config.from_mapping(own).to_json()[0]
+
     changed = {
         "algorithm": trainer_class(asked.get("algo", plan.algo)) is not type(model) and type(model).__name__,
         "seed": asked.get("seed", model.seed) != model.seed and str(model.seed),
-        "options": _first_difference(asked["options"], options),
+        "options": _first_difference(resolved(asked["options"]), resolved(options)),
         "settings": _first_difference(asked["settings"], model.settings.to_json()[0]),
     }
     for kind, name in changed.items():
