@@ -100,6 +100,11 @@ class Options:
         return [field.name for field in dataclasses.fields(cls)]
 
     @classmethod
+    def with_default(cls, name: str, default: T) -> T:
+        """For a subclass: the field `name` with another `default`, and the same help and limits."""
+        return option(default, **cls.__dataclass_fields__[name].metadata)
+
+    @classmethod
     def fields_with(cls, key: str) -> dict[str, Any]:
         """By field name, what `option` was given as its argument `key`. Fields that were given nothing are left out."""
         return {field.name: value for field in dataclasses.fields(cls) if (value := field.metadata.get(key))}

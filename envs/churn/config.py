@@ -13,7 +13,6 @@ from pentathlon.options import Options, option
 Matrix = tuple[tuple[float, ...], ...]
 CHURN_REWARDS = ((1.0, -1.5), (-2.0, 0.5))
 _REWARDS = "The reward of each action (columns) for each true class (rows)"
-_BALANCED = "Show every class equally often, whatever its share of the rows"
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class RowsConfig(Options):
     """The options that all ids of labelled rows share."""
 
     rewards: Matrix | None = option(CHURN_REWARDS, _REWARDS, -MAX_REWARD, MAX_REWARD)
-    balanced: bool = option(True, _BALANCED)
+    balanced: bool = option(True, "Show every class equally often, whatever its share of the rows")
     split: Literal["all", "train", "test", "fit", "validation"] = option(
         "all",
         "Rows to show: all, train (about 80%), test (20%), or train's two parts, fit (60%) and validation (20%)",
@@ -61,14 +60,14 @@ class SyntheticConfig(RowsConfig):
 class TelcoConfigV1(TelcoConfig):
     """The options of `TelcoChurn-v1`."""
 
-    balanced: bool = option(False, _BALANCED)
+    balanced: bool = RowsConfig.with_default("balanced", False)
 
 
 @dataclass(frozen=True)
 class SyntheticConfigV1(SyntheticConfig):
     """The options of `SyntheticChurn-v1`."""
 
-    balanced: bool = option(False, _BALANCED)
+    balanced: bool = RowsConfig.with_default("balanced", False)
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class TableConfig(RowsConfig):
     rewards: Matrix | None = option(
         None, f"{_REWARDS}; by default 1 for the right class, else 0", -MAX_REWARD, MAX_REWARD
     )
-    balanced: bool = option(False, _BALANCED)
+    balanced: bool = RowsConfig.with_default("balanced", False)
     data: Source | None = option(None, "Your table, as a CSV file or a DataFrame")
     target: str | None = option(None, "The column that holds each row's class")
     drop: tuple[str, ...] | str = option((), "Columns to leave out, such as ids")

@@ -46,10 +46,6 @@ REWARD_PRESETS = {
 RewardTable = Literal["zero-sum", "shaped", "sparse", "team"] | Rewards
 
 
-def _rewards(default: str) -> Any:
-    return option(default, "The name of a reward table, or a `Rewards` of your own")
-
-
 @dataclass(frozen=True)
 class GameConfig(Options):
     """Options of `HideAndSeek-v0`."""
@@ -62,7 +58,7 @@ class GameConfig(Options):
     n_hiders: int = option(1, "Number of hiders", 1, 512)
     radar_range: float = option(3.0, "How far the radar sees, in cells", 1, 64)
     max_cycles: int = option(400, "Steps after which a game is truncated", 1, 10**15)
-    rewards: RewardTable = _rewards("shaped")
+    rewards: RewardTable = option("shaped", "The name of a reward table, or a `Rewards` of your own")
     flatten: bool = option(False, "Flatten the radar from Box(37, 2) to Box(74,)")
     encode: bool = option(
         False, "Encode the radar for a network, as Box(156,): nearness, one-hot kinds and the last action"
@@ -137,20 +133,18 @@ class SeekerConfig(GameConfig):
 class HiderConfig(SeekerConfig):
     """Options of `Hider-v0`: those of `Seeker-v0`, with the script as the default opponent."""
 
-    opponent: Literal["random", "scripted"] | Policy = option(
-        "scripted", "Who plays all the other agents: a built-in player, or any model with `predict`"
-    )
+    opponent: Literal["random", "scripted"] | Policy = SeekerConfig.with_default("opponent", "scripted")
 
 
 @dataclass(frozen=True)
 class GameConfigV1(GameConfig):
     """Options of `HideAndSeek-v1`: those of v0, with zero-sum rewards."""
 
-    rewards: RewardTable = _rewards("zero-sum")
+    rewards: RewardTable = GameConfig.with_default("rewards", "zero-sum")
 
 
 @dataclass(frozen=True)
 class SoloConfigV1(HiderConfig):
     """Options of `Seeker-v1` and `Hider-v1`: those of v0, with zero-sum rewards and the script as the opponent."""
 
-    rewards: RewardTable = _rewards("zero-sum")
+    rewards: RewardTable = GameConfig.with_default("rewards", "zero-sum")

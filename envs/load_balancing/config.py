@@ -71,5 +71,5 @@ class GridConfig(Options):
 class GridConfigV1(GridConfig):
     """Options of `LoadBalancing-v1`."""
 
-    reward: Reward = option("time", _REWARD_HELP)
-    obs_type: ObsType = option("log", _OBS_TYPE_HELP)
+    reward: Reward = GridConfig.with_default("reward", "time")
+    obs_type: ObsType = GridConfig.with_default("obs_type", "log")

@@ -57,11 +57,8 @@ def unseen(model: Any, env_id: str, options: dict[str, Any]) -> dict[str, Any]:
         ValueError: Nothing tells which rows the model has seen.
     """
     recipe: Recipe = model.env_info.recipe
-    trained, options, rule = (
-        recipe.options or {},
-        options | recipe.fitted_options,
-        recipe.fitted_options["encoding"].get("split", {}),
-    )
+    trained, rule = recipe.options or {}, recipe.fitted_options["encoding"].get("split", {})
+    options = options | recipe.fitted_options
     if "shares_profiles" in rule:
         return options | {"split": "test"}
     try:

@@ -13,7 +13,7 @@ from pentathlon.trainers.common.saved_model import SavedModel
 OUR_CLASSES = {
     entry.partition(":")[2]: name
     for name, entry in TRAINERS.items()
-    if str(entry).startswith("pentathlon.") and isinstance(entry, str)
+    if isinstance(entry, str) and entry.startswith("pentathlon.")
 }
 """The name of each of our own trainers' classes, with its name on the command line."""
 
