@@ -11,6 +11,7 @@ from gymnasium.vector import VectorEnv
 
 from pentathlon.envs.adapters.simulation import Simulation
 from pentathlon.envs.adapters.single import ProblemEnv
+from pentathlon.trainers.common.foreign_batches import GameCopies, as_vector_env, is_vec_env
 from pentathlon.trainers.common.recipe import INERT_WRAPPERS, Recipe
 from pentathlon.trainers.common.rescaling import Rescaling, layers, single_observation_space
 from pentathlon.trainers.common.spaces import SOLO, Spaces, agents_and_spaces, as_rows, role_of
@@ -37,16 +38,19 @@ class EnvInfo:
         self.rescaling: Rescaling | None = None
         """What converts observations back to the environment's own units, after `undo_rescaling`."""
         self._found_rescaling: Rescaling | None = None
+        self.vec_env: Any = None
+        """Stable-Baselines3's `VecEnv` behind `env`, if the user passed one."""
 
     @classmethod
     def of(cls, env: Any) -> Self:
         """Describe the environment `env`."""
+        vec_env, env = (env, as_vector_env(env)) if is_vec_env(env) else (None, env)
         while isinstance(env, INERT_WRAPPERS):
             env = env.env
         agents, role_spaces = agents_and_spaces(env)
         recipe, rescaling = Recipe.of(env)
-        info = cls(agents, role_spaces, env.num_envs if isinstance(env, VectorEnv) else 1, recipe)
-        info.env, info._found_rescaling = env, rescaling
+        info = cls(agents, role_spaces, env.num_envs if isinstance(env, VectorEnv | GameCopies) else 1, recipe)
+        info.env, info.vec_env, info._found_rescaling = env, vec_env, rescaling
         return info
 
     @classmethod

@@ -17,6 +17,7 @@ from pentathlon.trainers.common.compiled import KernelTrainer
 from pentathlon.trainers.common.env_info import EnvInfo
 from pentathlon.trainers.common.episodes import Episodes
 from pentathlon.trainers.common.estimates import Estimate, estimate
+from pentathlon.trainers.common.foreign_batches import is_vec_env
 from pentathlon.trainers.common.joint_policy import JointPolicy, Model
 from pentathlon.trainers.common.recipe import make_env
 from pentathlon.trainers.common.rollout import Rollout, rollout_for
@@ -99,11 +100,11 @@ def evaluate(
     limit = NO_LIMIT if max_steps is None else whole_number("max_steps", max_steps, 1)
     if isinstance(env, str):
         env = _make_env(model, resolve_id(env), min(episodes, MOST_ENVS), limit, env_kwargs or {})
-    elif env_kwargs or (max_steps is not None and isinstance(env, VectorEnv)):
+    elif env_kwargs or (max_steps is not None and (isinstance(env, VectorEnv) or is_vec_env(env))):
         raise ValueError("env_kwargs needs an id, and max_steps cannot cut a batch short: set its own limit")
     env_info = EnvInfo.of(env)
     policy = JointPolicy(model, env_info, deterministic)
-    rollout, core = rollout_for(env_info), env.unwrapped
+    rollout, core = rollout_for(env_info), env_info.env.unwrapped
     rollout.max_steps = limit
     rollout.unit_field = core.problem.sampling_unit if isinstance(core, Simulation) else None
     rollout.start(seed := derive(checked_seed(seed), "evaluation"))
@@ -140,7 +141,7 @@ def _play(policy: JointPolicy, rollout: Rollout, episodes: int) -> None:
     # Each copy has a quota: stopping at the first so many to finish would favour short episodes.
     owed = (episodes + np.arange(rollout.env_info.num_envs)) // rollout.env_info.num_envs
     while owed.any():
-        rollout.counted = owed > 0
+        rollout.counted[:] = owed > 0
         if rollout.unit_field is not None:
             stepping = rollout.counted & rollout.playing[:, 0]
             rollout.units.append(rollout.env.unwrapped.states[rollout.unit_field][stepping])

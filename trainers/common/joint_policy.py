@@ -11,7 +11,8 @@ from pentathlon.envs.policy import GamePolicy, Policy, plays_deterministically, 
 from pentathlon.trainers.common.base import Trainer
 from pentathlon.trainers.common.env_info import EnvInfo
 from pentathlon.trainers.common.rollout import Rollout
-from pentathlon.trainers.common.spaces import flat_size, role_of
+from pentathlon.trainers.common.rows import from_rows
+from pentathlon.trainers.common.spaces import role_of
 
 Model = Policy | GamePolicy | Mapping[str, Policy]
 """One policy for every agent; a model of a whole game; or a policy for each role or agent."""
@@ -39,10 +40,8 @@ class JointPolicy:
         self._all_at_once = model.joint_predictor() if isinstance(model, GamePolicy) else None
         self._policies = [self._policy_of(model, agent) for agent in env_info.agents]
         self._states: list[Any] = [None] * len(self._policies)
-        self._take_masks = [
-            self._all_at_once is None and "action_masks" in inspect.signature(policy.predict).parameters
-            for policy in self._policies
-        ]
+        predictors = [one.predict for one in self._policies] if self._all_at_once is None else [self._all_at_once]
+        self._take_masks = ["action_masks" in inspect.signature(one).parameters for one in predictors]
         self._acting: list[Any] = self._policies if self._all_at_once is None else [model]
         self.deterministic = all(plays_deterministically(one, deterministic) for one in self._acting)
         """Whether every model is asked for deterministic actions."""
@@ -64,15 +63,16 @@ class JointPolicy:
 
     def act(self, rollout: Rollout) -> None:
         """Write the next actions into `rollout`."""
+        masks = rollout.action_masks() if any(self._take_masks) else None
         if self._all_at_once is not None:
-            rollout.last.actions[:] = self._all_at_once(rollout.observations, self.deterministic)
+            given = {} if masks is None else {"action_masks": masks}
+            rollout.last.actions[:] = self._all_at_once(rollout.observations, self.deterministic, **given)
             return
-        starts, masks = rollout.lengths == 0, rollout.action_masks() if any(self._take_masks) else None
+        starts = rollout.lengths == 0
         for index, (agent, policy) in enumerate(zip(self._env_info.agents, self._policies, strict=True)):
             space, actions = self._env_info.role_spaces[role_of(agent)]
-            obs = rollout.observations[:, index, : flat_size(space)].astype(space.dtype)
             chosen, self._states[index] = policy.predict(
-                obs.reshape(-1, *(space.shape or ())),
+                from_rows(rollout.observations[:, index], space),
                 state=self._states[index],
                 episode_start=starts,
                 deterministic=plays_deterministically(policy, self._deterministic),

@@ -13,6 +13,7 @@ from pentathlon.envs.adapters.simulation import Simulation
 from pentathlon.envs.adapters.vector import ProblemVectorEnv, make_batch
 from pentathlon.options import Options, option, split_json
 from pentathlon.registry import GAMES, PROBLEMS, is_registered, problem_of
+from pentathlon.trainers.common.foreign_batches import GameCopies
 from pentathlon.trainers.common.rescaling import Rescaling, find_rescaling, layers, observation_changers
 
 INERT_WRAPPERS = (OrderEnforcing, PassiveEnvChecker)
@@ -27,7 +28,8 @@ def make_env(env_id: str, num_envs: int = 1, **options: Any) -> Any:
         return gymnasium.make(gymnasium.spec(env_id), **options)  # By its name, a v0 would be called out of date.
     try:
         if env_id in pettingzoo.parallel_registry:
-            return pettingzoo.make("parallel", env_id, **options)
+            copies = [pettingzoo.make("parallel", env_id, **options) for _ in range(num_envs)]
+            return copies[0] if num_envs == 1 else GameCopies(copies)
         return gymnasium.make(env_id, **options) if num_envs == 1 else gymnasium.make_vec(env_id, num_envs, **options)
     except gymnasium.error.Error:
         raise

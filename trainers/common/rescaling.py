@@ -14,6 +14,7 @@ from gymnasium.vector import SyncVectorEnv, VectorEnv, VectorObservationWrapper
 
 from pentathlon.envs.adapters.simulation import Simulation
 from pentathlon.kernel import Array
+from pentathlon.trainers.common.foreign_batches import VecEnvBatch, is_vec_env
 
 _TRANSFORMERS = (gymnasium.ObservationWrapper, VectorObservationWrapper)
 _NORMALIZERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.vector.NormalizeObservation)
@@ -58,9 +59,13 @@ class _Normalization(Rescaling):
 
 
 def layers(env: Any) -> Iterator[Any]:
-    """Each wrapper from the outermost in, and then the environment. A `SyncVectorEnv` leads to its first copy."""
+    """Each wrapper from the outermost in, and then the environment. A batch of copies leads to its first copy."""
     yield env
-    if isinstance(env, SyncVectorEnv):
+    if isinstance(env, VecEnvBatch) or is_vec_env(env):
+        own = vars(env)
+        if (inner := own.get("venv", own.get("batch", own.get("envs", [None])[0]))) is not None:
+            yield from layers(inner)
+    elif isinstance(env, SyncVectorEnv):
         yield from layers(env.envs[0])
     elif env is not env.unwrapped:
         yield from layers(env.env if hasattr(env, "env") else env.aec_env)
@@ -70,7 +75,7 @@ def single_observation_space(env: Any) -> Any:
     """Of one copy and, in a game, of its first agent."""
     if isinstance(env, Simulation):
         return env.problem.observation_space
-    if hasattr(env, "possible_agents"):
+    if hasattr(env, "possible_agents") and not is_vec_env(env):
         return env.observation_space(env.possible_agents[0])
     return env.single_observation_space if isinstance(env, VectorEnv) else env.observation_space
 
@@ -83,6 +88,7 @@ def observation_changers(env: Any) -> list[Any]:
         wrapper
         for wrapper, inner in zip(wrappers, [*wrappers[1:], core], strict=False)
         if isinstance(wrapper, _TRANSFORMERS)
+        or vars(wrapper).get("norm_obs")  # Stable-Baselines3's VecNormalize.
         or single_observation_space(wrapper) != single_observation_space(inner)
         or (is_ours and type(wrapper).reset.__module__.partition(".")[0] not in _KNOWN_LIBRARIES)
     ]
@@ -94,6 +100,8 @@ def find_rescaling(env: Any) -> Rescaling | None:
     It resets the outermost of the `observation_changers` once, to compare what that shows with what lies beneath.
     """
     *wrappers, core = layers(env)
+    if isinstance(env, VecEnvBatch):
+        return None
     shown, raw = single_observation_space(env), single_observation_space(core)
     if not isinstance(shown, spaces.Box) or not isinstance(raw, spaces.Box) or shown.low.size != raw.low.size:
         return None

@@ -1,6 +1,6 @@
-"""The spaces that trainers accept, and how observations of them become rows of numbers."""
+"""The spaces that trainers accept, and the agents and roles of an environment."""
 
-import math
+import copy
 import re
 from typing import Any, NamedTuple
 
@@ -11,18 +11,22 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
 from pentathlon.envs.adapters.vector import ProblemVectorEnv
-from pentathlon.envs.problem import Game, Space
-from pentathlon.kernel import Array
-from pentathlon.trainers.common.checkpoint import Arrays
+from pentathlon.envs.problem import Game
+from pentathlon.trainers.common.checkpoint import Arrays, nest, under
+from pentathlon.trainers.common.rows import as_rows, flat_size, leaves
+from pentathlon.trainers.common.stored_spaces import space_from_arrays, space_to_arrays
+
+__all__ = ["SOLO", "Spaces", "agents_and_spaces", "as_rows", "flat_size", "leaves", "role_of"]
 
 SOLO = ""
 """The name, and the role, of the only agent of a single-agent environment."""
 
 
 class Spaces(NamedTuple):
-    """What one agent observes, and what it can do."""
+    """What one agent observes, without the parts that are not numbers, and what it can do."""
 
-    observations: Space
+    observations: Any
+    """A `Box`, `Discrete`, `MultiDiscrete` or `MultiBinary`, or a `Tuple` or a `Dict` of any of these six."""
     actions: spaces.Discrete[Any]
 
     def __str__(self) -> str:
@@ -30,37 +34,50 @@ class Spaces(NamedTuple):
 
     def to_arrays(self) -> Arrays:
         """The two spaces as a checkpoint holds them."""
-        arrays = {}
-        for name, space in self._asdict().items():
-            if isinstance(space, spaces.Box):
-                arrays[f"{name}/box"] = np.stack([space.low, space.high])
-            else:
-                arrays[f"{name}/discrete"] = np.array([space.n, space.start])
-        return arrays
+        return nest("observations", space_to_arrays(self.observations)) | nest("actions", space_to_arrays(self.actions))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Spaces":
         """The inverse of `to_arrays`."""
+        return cls.of(*(space_from_arrays(under(name, arrays)) for name in cls._fields))
 
-        def space(name: str) -> Any:
-            if (bounds := arrays.get(f"{name}/box")) is not None:
-                return _for_kernels(spaces.Box(bounds[0, ...], bounds[1, ...], dtype=bounds.dtype.type))
-            count, start = arrays[f"{name}/discrete"]
-            return spaces.Discrete(count, start=start, dtype=count.dtype)
-
-        return cls(*map(space, cls._fields))
-
-
-def _in_words(space: Space) -> str:
-    if isinstance(space, spaces.Box):
-        return f"Box{space.shape}"
-    return f"Discrete({space.n}, start={space.start})" if space.start else f"Discrete({space.n})"
+    @classmethod
+    def of(cls, observations: Any, actions: Any) -> "Spaces":
+        """From an environment's spaces. Raises ValueError for `observations` or `actions` that no trainer can use."""
+        if (numbers := _numbers_of(observations)) is None or not isinstance(actions, spaces.Discrete):
+            raise ValueError(
+                "trainers need Discrete actions, and observations that are Box, Discrete, MultiDiscrete or "
+                f"MultiBinary, or a Tuple or a Dict of those, not {actions} and {observations}"
+            )
+        return cls(numbers, actions)
 
 
-def _for_kernels(space: Any) -> Any:
-    """Numba has no float16."""
-    is_half = isinstance(space, spaces.Box) and space.dtype == np.float16
-    return spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32)) if is_half else space
+def _in_words(space: Any) -> str:
+    if isinstance(space, spaces.Dict):
+        return f"Dict({', '.join(f'{key!r}: {_in_words(part)}' for key, part in space.items())})"
+    if isinstance(space, spaces.Tuple):
+        return f"Tuple({', '.join(map(_in_words, space))})"
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        return f"{'Box' if isinstance(space, spaces.Box) else 'MultiBinary'}{space.shape}"
+    name, counts = ("Discrete", space.n) if isinstance(space, spaces.Discrete) else ("MultiDiscrete", space.nvec)
+    return f"{name}({counts.tolist()}{f', start={space.start.tolist()}' if space.start.any() else ''})"
+
+
+def _numbers_of(space: Any) -> Any:
+    """`space` without the entries of a `Dict` that are not numbers; None if nothing that a trainer can use is left."""
+    if isinstance(space, spaces.Dict):
+        kept = [(key, numbers) for key, part in space.items() if (numbers := _numbers_of(part)) is not None]
+        if odd := [key for key, _ in kept if not isinstance(key, str | int)]:
+            raise ValueError(f"the keys of a Dict observation must be strings or integers, not {odd[0]!r}")
+        return spaces.Dict(kept) if kept else None
+    if isinstance(space, spaces.Tuple):
+        parts = list(map(_numbers_of, space))
+        return spaces.Tuple(parts) if parts and all(part is not None for part in parts) else None
+    if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
+        return copy.copy(space)  # It will carry its row's layout.
+    if isinstance(space, spaces.Box) and space.dtype == np.float16:  # Numba has no float16.
+        return spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32))
+    return space if isinstance(space, spaces.Box | spaces.Discrete) else None
 
 
 def role_of(agent: str) -> str:
@@ -81,41 +98,12 @@ def agents_and_spaces(env: Any) -> tuple[list[str], dict[str, Spaces]]:
         pairs = {SOLO: (env.observation_space, env.action_space)}
     else:
         raise ValueError(
-            "env must be an id, a Gymnasium environment (single or vector) or a PettingZoo parallel one, "
+            "env must be an id, a Gymnasium environment (single or vector), a PettingZoo parallel one or a VecEnv, "
             f"not a {type(env).__name__}"
         )
     role_spaces: dict[str, Spaces] = {}
     for name, (observations, actions) in pairs.items():
-        if not isinstance(observations, spaces.Box | spaces.Discrete) or not isinstance(actions, spaces.Discrete):
-            raise ValueError(
-                f"trainers need Box or Discrete observations and Discrete actions, not {observations} and {actions}"
-            )
-        own = Spaces(_for_kernels(observations), actions)
+        own = Spaces.of(observations, actions)
         if str(role_spaces.setdefault(role_of(name), own)) != str(own):
             raise ValueError(f"all agents of the role {role_of(name)} must have the same spaces")
     return list(pairs), role_spaces
-
-
-def flat_size(space: Space) -> int:
-    """How many numbers an observation of `space` holds."""
-    return math.prod(space.shape or ())
-
-
-def as_rows(observation: Any, space: Space) -> tuple[Array, bool]:
-    """Check one observation or a batch of them against `space`, and flatten each.
-
-    Returns:
-        An array shaped [observation, number], and whether `observation` was a batch.
-    """
-    array, shape = np.asarray(observation), space.shape or ()
-    batched = array.shape != shape
-    if batched and array.shape[1:] != shape:
-        raise ValueError(f"expected an observation of shape {shape}, or a batch of them, not {array.shape}")
-    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-        raise ValueError("an observation must hold only finite numbers")
-    if (
-        isinstance(space, spaces.Discrete)
-        and not ((array >= space.start) & (array < int(space.start) + int(space.n))).all()
-    ):
-        raise ValueError(f"an observation lies outside {space}")
-    return array.astype(space.dtype, order="C").reshape(-1, flat_size(space)), batched
