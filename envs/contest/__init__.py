@@ -1,0 +1,1 @@
+"""The candy contest: players share vending machines that wear out."""
