@@ -27,7 +27,10 @@ class Bookmark(NamedTuple):
         """Put `rollout` and its environment back. What came from a file is checked first."""
         env = rollout.env
         records = np.zeros_like(env.states)
-        fill({"state": records, **rollout.position()}, {"state": self.state.records, **self.position})
+        # A field that `info` reports may be newer than the file. It then starts at zero.
+        newer = set(env.problem.info.values()) - set(self.state.records.dtype.names or ())
+        known = records[[name for name in records.dtype.names if name not in newer]] if newer else records
+        fill({"state": known, **rollout.position()}, {"state": self.state.records, **self.position})
         if self.from_file:
             try:
                 env.problem.check_states(records)
