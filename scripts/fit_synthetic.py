@@ -8,7 +8,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from pentathlon.envs.churn import synthetic, telco
 from pentathlon.envs.churn.synthetic import LEVELS, PARENTS, PRICED, TENURE_EDGES
-from pentathlon.envs.tables.encoding import level_numbers, raw_features, read_numbers
+from pentathlon.envs.tables.encoding import raw_features
+from pentathlon.envs.tables.levels import level_numbers
+from pentathlon.envs.tables.named import read_numbers
 from pentathlon.envs.tables.sheet import Sheet
 
 
@@ -17,7 +19,8 @@ def _rounded(values: Any) -> Any:
 
 
 def fit(sheet: Sheet) -> dict[str, Any]:
-    tenure, monthly, total = (read_numbers(sheet.column(name)) for name in ("tenure", "MonthlyCharges", "TotalCharges"))
+    amounts = ("tenure", "MonthlyCharges", "TotalCharges")
+    tenure, monthly, total = (read_numbers(sheet.column(name), required=False) for name in amounts)
     codes = {name: level_numbers(sheet.column(name), levels) for name, levels in LEVELS.items()}
     codes["tenure"] = np.digitize(tenure, TENURE_EDGES) - 1
     chances = {}

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pentathlon.envs.problem import MAX_REWARD
+from pentathlon.envs.tables.options import FeatureOptions
 from pentathlon.envs.tables.sheet import Source
 from pentathlon.options import Options, option
 
@@ -71,26 +72,18 @@ class SyntheticConfigV1(SyntheticConfig):
 
 
 @dataclass(frozen=True)
-class TableConfig(RowsConfig):
+class TableConfig(FeatureOptions, RowsConfig):
     """The options of `TableBandit-v0`. `data` and `target` are required."""
 
     rewards: Matrix | None = option(
         None, f"{_REWARDS}; by default 1 for the right class, else 0", -MAX_REWARD, MAX_REWARD
     )
     balanced: bool = RowsConfig.with_default("balanced", False)
-    data: Source | None = option(None, "Your table, as a CSV file or a DataFrame")
+    data: Source | None = option(None, "Your table, as a CSV, Excel or Parquet file or a DataFrame")
     target: str | None = option(None, "The column that holds each row's class")
-    drop: tuple[str, ...] | str = option((), "Columns to leave out, such as ids")
-    categories: tuple[str, ...] | str = option((), "Columns to read as categories, whatever they look like")
-    numbers: tuple[str, ...] | str = option((), "Columns to read as numbers, though they look like ids or codes")
 
     def check(self) -> None:
         super().check()
         for name in ("data", "target"):
             if getattr(self, name) is None:
-                raise ValueError(
-                    f"TableBandit-v0 needs {name}: give data=, a CSV file or DataFrame, and target=, a column"
-                )
-        for name in ("drop", "categories", "numbers"):
-            if isinstance(value := getattr(self, name), str):
-                object.__setattr__(self, name, (value,))
+                raise ValueError(f"TableBandit-v0 needs {name}: give data=, a file or DataFrame, and target=, a column")

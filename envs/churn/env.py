@@ -20,16 +20,17 @@ from pentathlon.envs.churn.synthetic import draw_customers
 from pentathlon.envs.problem import Problem
 from pentathlon.envs.tables import split
 from pentathlon.envs.tables.encoding import (
-    MAX_NUMBER,
     check_size,
+    column_names,
     feature_names,
     fingerprints,
     learn_scaling,
-    level_numbers,
     raw_features,
     standardised,
 )
 from pentathlon.envs.tables.inference import infer_classes, infer_columns
+from pentathlon.envs.tables.levels import level_numbers
+from pentathlon.envs.tables.numbers import MAX_NUMBER
 from pentathlon.envs.tables.sheet import Sheet
 from pentathlon.kernel import Array, Record
 
@@ -55,6 +56,10 @@ class LabelledRows(Problem):
     def _serve(self, sheet: Sheet, outline: dict[str, Any], labels: Array, chances: Array | None = None) -> None:
         """`chances` is [row, class], for rows whose class is drawn anew each time. `labels` then only stratify."""
         config: RowsConfig = self.config
+        check_size(sheet, outline["columns"])
+        hashes = fingerprints(sheet, outline["columns"]) if chances is None else None
+        sheet.check()
+
         self.classes: list[str] = outline["classes"]
         rewards = np.eye(len(self.classes)) if config.rewards is None else np.array(config.rewards)
         if len(rewards) != len(self.classes):
@@ -64,8 +69,6 @@ class LabelledRows(Problem):
             names if len(names) == rewards.shape[1] else [f"action {n}" for n in range(rewards.shape[1])]
         )
 
-        check_size(sheet, outline["columns"])
-        hashes = fingerprints(sheet, outline["columns"]) if chances is None else None
         folds, rule = self._folds(hashes, labels)
         test = folds == split.TEST
         self.encoding = config.encoding or (
@@ -198,9 +201,13 @@ class TelcoChurn(RowsOfAFile):
 
     def __init__(self, config: TelcoConfig) -> None:
         super().__init__(config)
-        sheet = Sheet(telco.find_table() if config.data is None else config.data)
-        if config.encoding is None:
-            infer_classes(sheet.column(telco.TARGET))  # Refuses a table of one class.
+        named = [telco.TARGET, *column_names((config.encoding or _CHURN)["columns"])]
+        sheet = Sheet(telco.find_table() if config.data is None else config.data, named)
+        if config.encoding is None:  # A model may meet a new category, but must not be trained on one as unknown.
+            infer_classes(sheet.column(telco.TARGET))
+            for spec in telco.COLUMNS:
+                if "levels" in spec:
+                    level_numbers(sheet.column(spec["name"]), spec["levels"])
         self._read(sheet, telco.TARGET, config.encoding or _CHURN)
 
 
@@ -226,12 +233,11 @@ class TableBandit(RowsOfAFile):
         super().__init__(config)
         assert config.data is not None
         assert config.target is not None
-        sheet, outline = Sheet(config.data), config.encoding
+        outline = config.encoding
+        others = column_names(outline["columns"]) if outline else (*config.drop, *config.categories, *config.numbers)
+        sheet = Sheet(config.data, [config.target, *others], config)
         if outline is None:
-            outline = {
-                "classes": infer_classes(sheet.column(config.target)),
-                "columns": infer_columns(sheet, (config.target, *config.drop), config.categories, config.numbers),
-            }
+            outline = {"classes": infer_classes(sheet.column(config.target))} | infer_columns(sheet, [config.target])
         self._read(sheet, config.target, outline)
 
     @classmethod

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pentathlon.envs.tables.encoding import Spec
+from pentathlon.envs.tables.column import Spec
 from pentathlon.files import cache_folder
 
 FILE = "Telco-Customer-Churn.csv"

@@ -1,131 +1,131 @@
-"""A user's table, read so that nothing is guessed: each doubt is refused with its column, row and cause."""
+"""A user's table, from a file, a DataFrame or the dict of one row."""
 
-import csv
-import io
 import os
-import unicodedata
 from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from pentathlon.envs.tables.column import Column, folded
+from pentathlon.envs.tables.files import Grid, frame_grid, read_file
+from pentathlon.envs.tables.findings import Findings
+from pentathlon.envs.tables.malformed import repeated_headers, totals
+from pentathlon.envs.tables.options import ReadOptions
 from pentathlon.kernel import Array
 from pentathlon.options import unknown
 
-Source = str | os.PathLike | pd.DataFrame  # type: ignore[type-arg]
-MAX_FILE_BYTES = 2**30
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
-"""How a missing number may be written."""
-_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
-"""Curly quotes, dashes and the minus sign, as they were typed before a word processor replaced them."""
-_TITLE_ROWS = 20
-
-
-def folded(text: object) -> str:
-    """Text without the differences that do not count: letter case, padding, curly quotes, how an accent is stored."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).translate(_TYPED).split()).casefold()
-
-
-class Column(NamedTuple):
-    """A column as its distinct cells, so that each is examined once however long the table."""
-
-    sheet: "Sheet"
-    name: str
-    cells: Array
-    """The distinct cells, as they are written."""
-    codes: Array
-    """For each row, its cell's index in `cells`."""
-
-    def texts(self) -> list[str]:
-        return [folded(cell) for cell in self.cells]
-
-    def numbers(self) -> tuple[Array, Array]:
-        """Each distinct cell's number or NaN, and whether it is a missing one."""
-        if self.cells.dtype.kind == "f":
-            return self.cells, np.isnan(self.cells)
-        texts = pd.Series(self.texts(), dtype=object)
-        missing = texts.isin(MISSING).to_numpy()
-        return pd.to_numeric(texts.mask(missing), errors="coerce").to_numpy(float), missing
-
-    def refuse(self, wrong: Any, cause: str) -> None:
-        """Raise for the first row whose distinct cell is marked `wrong`, if there is one."""
-        if (rows := np.flatnonzero(np.asarray(wrong, np.bool_)[self.codes])).size:
-            cell, row = self.cells[self.codes[rows[0]]], self.sheet.frame.index[rows[0]]
-            raise ValueError(f"{self.sheet.name}, column {self.name!r}, row {row}: {str(cell)!r:.60} {cause}")
+Source = str | os.PathLike | pd.DataFrame | dict[str, Any]  # type: ignore[type-arg]
+_DEFAULTS = ReadOptions()
+_SAMPLE = 200
 
 
 class Sheet:
-    """The rows of a CSV file or DataFrame. A file's rows are numbered as in a spreadsheet."""
+    """The rows of a table, and all that has been found wrong with them so far.
 
-    def __init__(self, source: Source) -> None:
-        self.name = "the table" if isinstance(source, pd.DataFrame) else Path(source).name
-        self.frame = source if isinstance(source, pd.DataFrame) else self._read(Path(source))
-        if not len(self.frame):
+    Reading a bad cell raises nothing. After reading, call `check` to refuse the table or `reasons` to mark its rows.
+
+    Args:
+        source: A CSV, Excel or Parquet file, a DataFrame, or a dict of one row's cells.
+        named: Columns that the table must have. A file's header is the row that holds them.
+        options: What the user said of the table.
+
+    Raises:
+        ValueError: The source is not a table, has no rows, or lacks a `named` column.
+    """
+
+    def __init__(self, source: Source, named: Collection[str] = (), options: ReadOptions | None = None) -> None:
+        self.options, self.name = options or _DEFAULTS, "the table"
+        if isinstance(source, str | os.PathLike):
+            self.name, self._grid = Path(source).name, read_file(Path(source).expanduser(), named, self.options)
+        elif isinstance(source, pd.DataFrame):
+            self._grid = frame_grid(source)
+        elif isinstance(source, Mapping | pd.Series):
+            self._grid = Grid(list(source.keys()), [cell for _, cell in source.items()], [1], {})
+        else:
+            raise ValueError(f"a table is a file, a DataFrame or the dict of one row, not a {type(source).__name__}")
+        if not len(self):
             raise ValueError(f"{self.name} has no rows")
-        self.names = [" ".join(str(name).split()) for name in self.frame.columns]
+
+        self.findings = Findings(self.name, self._grid.row_names)
+        self.names = [" ".join(str(name).split()) for name in self._grid.names]
         self._indices = {folded(name): index for index, name in enumerate(self.names)}
-        if twice := [name for name, count in Counter(map(folded, self.names)).items() if count > 1]:
-            raise ValueError(f"{self.name} has two columns named {twice[0]!r}; is its first row the header?")
+        self.require(named)
+        malformed = self._grid.ragged
+        if len(self) > 1 and self.names:
+            malformed |= {
+                "repeats the header": repeated_headers(self._columns()),
+                "holds totals": totals(self._columns),
+            }
+        if self.options.skip_malformed and any(map(len, malformed.values())):
+            self._leave_out(np.concatenate(list(malformed.values())))
+        else:
+            for cause, rows in malformed.items():
+                self.findings.flag(rows, f"{cause}: correct or remove it, or set skip_malformed")
+        if len(self._indices) < len(self.names):
+            for name, count in Counter(map(folded, self.names)).items():
+                if count > 1:
+                    self.complain(f"it has two columns named {name!r}")
 
-    def _read(self, path: Path) -> pd.DataFrame:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"{self.name} is larger than {MAX_FILE_BYTES:,} bytes: pass a DataFrame")
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-            skipped = text[: len(text) - len(text.lstrip())].count("\n")
-            cells = pd.read_csv(
-                io.StringIO(text.split("\n", skipped)[-1]),
-                sep=None,
-                engine="python",
-                header=None,
-                dtype=object,
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-        except UnicodeError as error:
-            raise ValueError(f"{self.name} is not UTF-8 text ({error}): save it as CSV UTF-8") from None
-        except (ValueError, csv.Error) as error:
-            if not text.strip():
-                raise ValueError(f"{self.name} has no rows") from None
-            raise ValueError(f"{self.name} is not a table with its header in the first row: {error}") from None
-        cells.index += skipped + 1
-        return self._below_header(cells)
+    def __len__(self) -> int:
+        return len(self._grid.row_names)
 
-    def _below_header(self, cells: pd.DataFrame) -> pd.DataFrame:
-        blank = cells.isna() | (cells == "")
-        cells = cells.loc[~blank.all(axis=1), ~blank.all(axis=0)]
-        if cells.empty:
-            return cells
-        header, body = cells.iloc[0].fillna(""), cells.iloc[1:]
-        for rows, cause in (
-            (body.isna().any(axis=1), "has too few cells (or the header is not in the first row)"),
-            ((body == header).all(axis=1), "repeats the header"),
-        ):
-            if rows.any():
-                raise ValueError(f"{self.name}, row {rows.idxmax()} {cause}")
-        return body.set_axis(
-            [name.strip() or f"column {int(str(index)) + 1}" for index, name in header.items()], axis=1
-        )
+    def __contains__(self, name: str) -> bool:
+        return folded(name) in self._indices
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The cells as they are written. A file's rows are numbered as in a spreadsheet."""
+        names, columns, row_names, _ = self._grid
+        arrays = (cells.to_pandas() if isinstance(cells, pa.ChunkedArray) else cells for cells in columns)
+        plain = {index: one.array if isinstance(one, pd.Series) else [one] for index, one in enumerate(arrays)}
+        return pd.DataFrame(plain, pd.Index(row_names), copy=False).set_axis(names, axis=1)
+
+    @property
+    def notes(self) -> list[str]:
+        """What is worth telling of the cells that were read, though it stops nothing."""
+        return list(self.findings.notes.values())
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse the table unless it has columns of all these `names`."""
+        if absent := [name for name in names if name not in self]:
+            for name in absent:
+                self.complain(f"{unknown('column', name, self.names)!s:.500}".replace("unknown", "it has no", 1))
+            self.check()
 
     def column(self, name: str) -> Column:
-        if folded(name) not in self._indices:
-            for row, written in self.frame.head(_TITLE_ROWS).iterrows():
-                if folded(name) in map(folded, written):
-                    raise ValueError(
-                        f"{self.name} has no column {name!r}, but row {row} holds that name: "
-                        "if that row is the header, remove the rows above it"
-                    )
-            raise ValueError(f"{self.name} has an {unknown('column', name, self.names)}".replace("an unknown", "no"))
-        index = self._indices[folded(name)]
-        values = self.frame.iloc[:, index]
-        if values.dtype.kind in "iuf":
-            codes, cells = pd.factorize(values.to_numpy(float, na_value=np.nan), use_na_sentinel=False)
-        elif isinstance(values.dtype, pd.CategoricalDtype):
-            codes, present = pd.factorize(values, use_na_sentinel=False)
-            cells = pd.Series(present).astype("string").fillna("").to_numpy(object)
-        else:
-            codes, cells = pd.factorize(values.astype("string").fillna("").to_numpy(object))
-        return Column(self, self.names[index], cells, codes)
+        """The column of that `name`, whatever its letter case and padding."""
+        if (index := self._indices.get(folded(name))) is None:
+            self.require([name])
+        assert index is not None
+        return Column(self.names[index], self._grid.columns[index], self.findings, self.options, self._text_samples)
+
+    def complain(self, problem: str) -> None:
+        """Record a `problem` of the whole table."""
+        self.findings.complain(problem)
+
+    def check(self) -> None:
+        """Raise one ValueError that lists every problem found so far, if there is any."""
+        self.findings.check()
+
+    def reasons(self) -> Array:
+        """For each row, why it cannot be read, or "". Raises ValueError for problems of the whole table."""
+        return self.findings.reasons()
+
+    def _columns(self) -> Iterable[Column]:
+        return map(self.column, self.names)
+
+    def _text_samples(self) -> list[Column]:
+        return [column.sample(_SAMPLE) for column in self._columns() if column.is_text]
+
+    def _leave_out(self, rows: Array) -> None:
+        names, columns, row_names, _ = self._grid
+        if not len(kept := np.delete(np.arange(len(self)), rows)):
+            raise ValueError(f"{self.name} has no row that fits its header")
+        self._grid = Grid(names, [cells.take(kept) for cells in columns], row_names[kept], {})
+        self.findings = Findings(self.name, self._grid.row_names)
+        first, count = row_names[rows.min()], len(row_names) - len(kept)
+        self.findings.notes[""] = f"Malformed rows that were left out: {count:,}. The first is row {first}"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_equal
 
-from pentathlon.envs.tables.encoding import level_numbers
+from pentathlon.envs.tables.levels import level_numbers
 from pentathlon.envs.tables.sheet import Sheet
 from tests.support import OPTIONS, ROOT
 
