@@ -131,23 +131,18 @@ def eval_(
         print(f"{result.capped} episodes reached the cap of {max_steps:,} steps: raise --max-steps for whole ones")
 
 
-@app.command()
+@app.command(context_settings=_EXTRA_FLAGS)
 def score(
+    context: Context,
     name: ModelName,
-    data: Annotated[Path, Argument(metavar="FILE", help="A CSV file with the columns that the model was trained on")],
+    data: Annotated[Path, Argument(metavar="FILE", help="A CSV, Excel or Parquet file with the model's columns")],
     out: Annotated[Path | None, Option(help="The CSV file to write; by default FILE-scored.csv")] = None,
 ) -> None:
     """Add the best action, and each action's expected reward, to every row of a table."""
-    from pentathlon.scripts.reporting import tables
+    from pentathlon.scripts.experiments.scoring import score_file
     from pentathlon.trainers import load
-    from pentathlon.trainers.contextual.base import ContextualTrainer
 
-    model, out = load(name), out or data.with_name(f"{data.stem}-scored.csv")
-    if not isinstance(model, ContextualTrainer):
-        raise ValueError(f"a {type(model).__name__} model cannot score a table")
-    require_new(out, "--out")
-    tables.export(scored := model.score(data), out)
-    print(f"Scored {len(scored):,} rows. They are in {out}")
+    print(score_file(load(name), data, out, context.args))
 
 
 @app.command(context_settings=_EXTRA_FLAGS)
@@ -327,6 +322,7 @@ def main(arguments: list[str] | None = None) -> int:
     except (typer.TyperException, ValueError, OSError, ImportError, MemoryError, gymnasium.error.Error) as error:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         message = message or ("out of memory" if isinstance(error, MemoryError) else type(error).__name__)
-        print(f"pentathlon: {' '.join(message.split())}", file=sys.stderr)
+        lines = (" ".join(line.split()) for line in message.split("\n- "))  # A table's problems come as a list.
+        print("pentathlon:", "\n- ".join(lines), file=sys.stderr)
         return 2
     return 0

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from pentathlon.envs import make_batch
 from pentathlon.envs.tables.split import SERVED
-from pentathlon.exports import as_text
-from pentathlon.files import replacing
+from pentathlon.envs.tables.summary import describe_columns
+from pentathlon.envs.tables.writing import write_csv
+from pentathlon.kernel import Array
 from pentathlon.scripts.reporting.plots import panels, running_reward, save_figure
 from pentathlon.scripts.reporting.report import Report
 from pentathlon.trainers.common.estimates import Estimate, estimate
@@ -30,11 +31,11 @@ class TableReport(Report):
 
     def after_training(self, log: pd.DataFrame, folder: Path) -> str:
         options = evaluation_options(self.model, self.env_id, {})
-        confusion, reward = confusion_table(self.model, self.env_id, options)
+        confusion, reward, payoffs = confusion_table(self.model, self.env_id, options)
         held_out = is_held_out(self.model, options)
         save_figure(figure(log, confusion, held_out), folder / "learning.png")
-        export(confusion.reset_index(allow_duplicates=True), folder / "confusion.csv")
-        return describe(confusion, reward, held_out)
+        write_csv(confusion.reset_index(allow_duplicates=True), folder / "confusion.csv")
+        return f"{describe_columns(self.model.encoding)}\n{describe(confusion, reward, payoffs, held_out)}"
 
     def evaluation_options(self, options: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         asks_for_unseen = changes["split"] == "test" if "split" in changes else "data" in changes
@@ -76,14 +77,14 @@ def unseen(model: Any, env_id: str, options: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def confusion_table(model: Any, env_id: str, options: dict[str, Any]) -> tuple[pd.DataFrame, Estimate]:
-    """How many rows of each true class get each action, and the mean reward with its interval over the rows."""
+def confusion_table(model: Any, env_id: str, options: dict[str, Any]) -> tuple[pd.DataFrame, Estimate, Array]:
+    """How many rows of each true class get each action; the mean reward over the rows; and the reward matrix."""
     problem: Any = make_batch(env_id, **options | model.env_info.recipe.fitted_options).problem
     actions = model.predict(problem.features, deterministic=True)[0]
     counts = problem.confusion(actions).round().astype(int)
     table = pd.DataFrame(counts, pd.Index(problem.classes, name="true class"), problem.actions)
     totals, rows = problem.rewards_by_row(actions)
-    return table, estimate(totals, rows, within=problem.reward_range)
+    return table, estimate(totals, rows, within=problem.reward_range), problem.constants.rewards
 
 
 def is_held_out(model: Any, options: dict[str, Any]) -> bool:
@@ -92,12 +93,18 @@ def is_held_out(model: Any, options: dict[str, Any]) -> bool:
     return options.get("trained_on") is not None or trained.isdisjoint(SERVED[options["split"]])
 
 
-def describe(table: pd.DataFrame, reward: Estimate, held_out: bool) -> str:
+def describe(table: pd.DataFrame, reward: Estimate, payoffs: Array, held_out: bool) -> str:
     rows, taken = table.to_numpy().sum(), table.sum()
     which = "held-out rows" if held_out else "rows"
     summary = f"On the {rows:,} {which}, each counted once: mean reward {reward:.4g}"
+    constants = table.sum(axis=1).to_numpy() @ payoffs / rows
+    summary += (
+        f"\nThe best constant action, {table.columns[constants.argmax()]!s:.60}, earns {constants.max():.4g} on them"
+    )
     if max(table.shape) <= _MOST_PRINTED:
-        title, counts = "Share of each action", table.to_string()
+        rewards = pd.DataFrame(payoffs, table.index, table.columns).to_string(float_format="{:g}".format)
+        title = "Share of each action"
+        counts = f"Rows that got each action:\n{table.to_string()}\nReward of each action:\n{rewards}"
     else:
         title, taken = "Share of the commonest actions", taken.nlargest(_MOST_PRINTED)
         counts = f"The confusion table of {len(table):,} classes is too large to print; a run keeps it in confusion.csv"
@@ -127,9 +134,3 @@ def figure(log: pd.DataFrame, table: pd.DataFrame, held_out: bool) -> Figure:
             colour = "white" if count > 0.6 * counts.max() else "black"
             confusion.text(column, row, f"{count:,}", ha="center", va="center", color=colour, fontsize=9)
     return made
-
-
-def export(table: pd.DataFrame, path: Path) -> None:
-    """Write a CSV file in which no cell is a formula. The mark at its start makes Excel read it as UTF-8."""
-    with replacing(path) as file:
-        table.map(as_text).rename(columns=as_text).to_csv(file, index=False, encoding="utf-8-sig")

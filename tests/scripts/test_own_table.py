@@ -132,7 +132,7 @@ def test_the_interval_of_the_held_out_reward_covers_the_truth(rows, rare, reward
 
 def test_a_table_of_many_classes_is_reported_in_a_few_lines():
     names = [f"class {number}" for number in range(1000)]
-    text = tables.describe(pd.DataFrame(np.eye(1000, dtype=int), names, names), Estimate(1, 0.9, 1), True)
+    text = tables.describe(pd.DataFrame(np.eye(1000, dtype=int), names, names), Estimate(1, 0.9, 1), np.eye(1000), True)
     assert len(text) < 1000
 
 

@@ -1,5 +1,6 @@
 """`ContextualBandit`: an oracle, a policy and a provider, after Michal Kubišta's contextual_MAB."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -27,21 +28,26 @@ _LEAD_CONTEXTS, _LEAD_RATE = 100, 0.2
 class ContextualSettings(ExplorationSettings):
     """The settings of `ContextualBandit`."""
 
-    oracle: Literal["linear", "online", "logistic", "tree", "neural"] | Oracle = option(
+    oracle: Literal["linear", "online", "logistic", "tree", "neural", "boosted", "auto"] | Oracle = option(
         "online",
-        "The model of each action's reward: linear, online, logistic, tree, neural, or your own regressor",
-        search=["linear", "online", "logistic", "tree", "neural"],
+        "The model of each action's reward: linear, online, logistic, tree, neural, boosted, auto, or your own",
+        search=["linear", "online", "logistic", "tree", "neural", "auto"],
     )
-    policy: Literal["epsilon_greedy", "adaptive_greedy"] | parts.ActionPolicy = option(
-        "adaptive_greedy", "How predicted rewards become actions: epsilon_greedy, adaptive_greedy, or your own"
+    policy: Literal["epsilon_greedy", "adaptive_greedy", "inverse_gap"] | parts.ActionPolicy = option(
+        "adaptive_greedy",
+        "How predicted rewards become actions: epsilon_greedy, adaptive_greedy, inverse_gap, or your own",
     )
-    provider: Literal["batch", "sample"] | parts.Provider = option(
-        "batch",
-        "The steps to fit on: batch (the latest), sample (a bootstrap of all), or your own",
-        search=["batch", "sample"],
+    provider: Literal["batch", "sample", "all"] | parts.Provider | None = option(
+        None,
+        "The steps to fit on: batch (the latest), sample (a bootstrap of all), all, or your own; by default all for "
+        "boosted and auto, and else batch",
+        search=[None, "batch", "sample"],
     )
     batch_size: int = option(100, "Steps that the oracles are fitted on each time", 1, 10**8)
     update_freq: int = option(100, "Steps between fits of the oracles", 1)
+    update_growth: float = option(
+        1.6, "boosted and auto are fitted again once the steps have grown by this factor", 1, 1e3
+    )
     replay_freq: int | None = option(None, "Steps between fits on the whole history; None for never", 1)
     epsilon: float = option(0.05, "epsilon_greedy's chance of a random action", 0, 1)
     threshold: float = option(
@@ -50,6 +56,18 @@ class ContextualSettings(ExplorationSettings):
     decay: float = option(
         0.999, "Factor by which adaptive_greedy's threshold shrinks at each step", 0, 1, search=LogRange(0.99, 1)
     )
+    gamma: float = option(1.0, "How greedy inverse_gap is; 0 acts at random", 0, 1e9)
+
+    @property
+    def is_boosted(self) -> bool:
+        """Whether the oracle grows a forest anew at each fit, which calls for few fits on many steps."""
+        return self.oracle in ("boosted", "auto")
+
+    def unused(self) -> dict[str, str]:
+        idle = {} if self.policy == "inverse_gap" else {"gamma": "policy='inverse_gap'"}
+        if self.is_boosted:
+            return idle | ({} if self.provider else {"batch_size": "provider='batch' or 'sample'"})
+        return idle | {"update_growth": "oracle='boosted' or 'auto'"}
 
 
 @kernel
@@ -113,10 +131,12 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
         named: dict[Any, Any] = {
             "epsilon_greedy": parts.EpsilonGreedyPolicy(settings.epsilon),
             "adaptive_greedy": parts.AdaptiveGreedyPolicy(settings.threshold, settings.decay),
+            "inverse_gap": parts.InverseGapPolicy(settings.gamma),
+            "all": parts.WholeHistory(),
             "batch": parts.LatestBatch(settings.batch_size),
             "sample": parts.BootstrapSample(settings.batch_size),
         }
-        policy, provider = settings.policy, settings.provider
+        policy, provider = settings.policy, settings.provider or ("all" if settings.is_boosted else "batch")
         self._policy: parts.ActionPolicy = named[policy] if isinstance(policy, str) else policy
         self._provider: parts.Provider = named[provider] if isinstance(provider, str) else provider
         oracle = settings.oracle
@@ -153,6 +173,8 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
             tries, scale, usual_lead = self._own["tries"], self._own["deviation"][0], self._own["usual_lead"][0]
             chances = self._policy.probabilities(expected / scale, steps)
             _keep_exploring(chances, expected, steps, tries, scale, usual_lead, self.settings.strengths())
+        elif self.settings.policy == "inverse_gap":
+            chances = self._policy.probabilities(expected / self._own["deviation"][0], steps)
         else:
             chances = np.asarray(self._policy.probabilities(expected, steps), np.float64)
         actions, propensities = np.empty(len(contexts), np.int64), np.empty(len(contexts))
@@ -162,18 +184,17 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
 
     def train(self, steps: int, episodes: int) -> int:
         settings, start = self.settings, self.steps_trained
-        periods = settings.update_freq, settings.replay_freq or settings.update_freq
-        count = min(steps, episodes, _MOST_AT_ONCE, *(period - start % period for period in periods))
+        update = _next_update(start, settings.update_freq, settings.update_growth if settings.is_boosted else 1)
+        replay = _next_update(start, settings.replay_freq, 1) if settings.replay_freq else math.inf
+        count = int(min(steps, episodes, _MOST_AT_ONCE, update - start, replay - start))
         play = self._play_together if lookahead.can_look_ahead(self.env_info) else self._play_steps
         contexts, actions, propensities, rewards = play(count)
         self._experience.add(contexts, actions, rewards, propensities)
         note_all(self._tally, actions, rewards)
         if self.decision_log is not None:
             self._log_decisions(start, contexts, actions, propensities, rewards)
-        end = start + len(actions)
-        update_due, replay_due = (end // period > start // period for period in periods)
-        if update_due or replay_due:
-            self._fit(end, everything=replay_due and settings.replay_freq is not None)
+        if (end := start + len(actions)) >= min(update, replay):
+            self._fit(end, everything=end >= replay)
         return len(actions)
 
     def _play_together(self, count: int) -> tuple[Array, ...]:
@@ -264,6 +285,14 @@ class ContextualBandit(ContextualTrainer[ContextualSettings]):
             fitted_on = saved.arrays[f"oracle_{action}/count"]
             in_own_units = {"reward_count": fitted_on, "reward_mean": np.zeros(1), "reward_squares": fitted_on}
             saved.arrays |= nest(f"oracle_{action}", in_own_units)
+
+
+def _next_update(step: int, period: int, growth: float) -> int:
+    """The first step after `step` in a series of multiples of `period`, each at least `growth` times the last."""
+    periods = step // period + 1 if growth == 1 else 1
+    while periods * period <= step:
+        periods = math.ceil(periods * growth)
+    return periods * period
 
 
 def _as_of_the_last_fit(actions: int) -> Arrays:

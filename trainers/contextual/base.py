@@ -79,35 +79,33 @@ class ContextualTrainer(Trainer[S]):
         contexts, batched = as_rows(observation, self.observation_space)
         return self._expected(contexts) if batched else self._expected(contexts)[0]
 
-    def score(self, data: "Source") -> "pd.DataFrame":
+    def score(self, data: "Source", **options: Any) -> "pd.DataFrame":
         """Predict for every row of a table.
 
         If the model was trained with ``balanced=True``, its predictions are corrected to the class shares of its
         training rows. The best action can then differ from that of `predict`.
 
         Args:
-            data: A CSV file or a DataFrame with the feature columns that the model was trained on.
+            data: A file or a DataFrame with the feature columns that the model was trained on.
+            **options: Those of `ReadOptions`.
 
         Returns:
-            Its rows, with the columns ``best_action`` and ``expected_reward_<action>`` added.
+            Its rows, with the columns ``best_action``, ``expected_reward_<action>`` and ``why_not_scored`` added.
 
         Raises:
             ValueError: The table cannot be read, or the model needs a correction that cannot be made.
         """
-        from pentathlon.envs.tables.encoding import encode
-        from pentathlon.envs.tables.sheet import Sheet
+        from pentathlon.envs.tables.scoring import score_table
 
         if self.encoding is None:
             raise ValueError("only a model that was trained on a table can score one: use predict")
-        sheet, actions = Sheet(data), self.encoding["actions"]
-        expected = self._draws.corrected(
-            self._expected(encode(sheet, self.encoding)), self._tally, self.env_info.recipe
+        recipe = self.env_info.recipe
+        return score_table(
+            data,
+            self.encoding,
+            lambda rows: self._draws.corrected(self._expected(rows), self._tally, recipe),
+            **options,
         )
-        added = {"best_action": np.array(actions, object)[expected.argmax(axis=1)]}
-        added |= {f"expected_reward_{name}": column for name, column in zip(actions, expected.T, strict=True)}
-        if clash := set(added) & set(sheet.frame.columns):
-            raise ValueError(f"{sheet.name} already has a column {min(clash)!r}: rename or remove it")
-        return sheet.frame.assign(**added)
 
     def log_files(self) -> list[Path]:
         return super().log_files() + ([] if self.decision_log is None else [self.decision_log])

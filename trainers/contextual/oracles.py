@@ -1,6 +1,7 @@
 """Oracles: models of one action's reward, given the context."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -9,6 +10,8 @@ from pentathlon.kernel import Array, kernel
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill
 from pentathlon.trainers.contextual import ridge
 from pentathlon.trainers.contextual.algebra import add, dot, multiply
+from pentathlon.trainers.contextual.stored_oracle import StoredOracle
+from pentathlon.trainers.contextual.validated import BoostedTrees, LinearOrBoosted
 
 
 @runtime_checkable
@@ -20,22 +23,6 @@ class Oracle(Protocol):
 
     def predict(self, contexts: Any, /) -> Any:
         """The expected reward [row] for each of the `contexts` [row, feature]."""
-
-
-class StoredOracle:
-    """An oracle whose whole state is in `arrays`, so that a checkpoint holds it without a pickle."""
-
-    arrays: Arrays
-
-    def fit(self, contexts: Array, rewards: Array, importances: Array, generator: np.random.Generator) -> None:
-        """`importances` are capped inverse propensities, by which an oracle may weigh its steps."""
-        raise NotImplementedError
-
-    def predict(self, contexts: Array) -> Array:
-        raise NotImplementedError
-
-    def restore(self, saved: Arrays) -> None:
-        fill(self.arrays, saved)
 
 
 @kernel(allocates=True)
@@ -289,10 +276,12 @@ class UsersOracle(StoredOracle):
         return np.ravel(self._model.predict(contexts))
 
 
-ORACLES = {
+ORACLES: dict[str, Callable[[int], StoredOracle]] = {
     "linear": LeastSquares,
     "online": OnlineRegression,
     "logistic": LogisticRegression,
     "tree": RegressionTree,
     "neural": NeuralNetwork,
+    "boosted": BoostedTrees,
+    "auto": LinearOrBoosted,
 }

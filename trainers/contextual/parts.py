@@ -57,6 +57,32 @@ def _adaptive_greedy(predictions: Array, steps: Array, threshold: float, decay: 
     return chances
 
 
+@kernel(allocates=True)
+def inverse_gap(values: Array, steepness: Array) -> Array:
+    """Chances [row, action] by inverse gap weighting (Abe and Long, 1999; Foster and Rakhlin's SquareCB, 2020).
+
+    Of K actions, one whose value lies a gap below the best gets 1 / (K + steepness × gap). The best share the rest.
+
+    Args:
+        values: [row, action]. An action at minus infinity is not on offer: it has no chance, and does not count in K.
+        steepness: [row, action]. Where it is infinite, only the best have a chance.
+    """
+    chances = np.zeros(values.shape)
+    for row in range(len(values)):
+        best, count, ties, left = -math.inf, 0, 0, 1.0
+        for value in values[row]:
+            best, count = max(best, value), count + (value > -math.inf)
+        for action, value in enumerate(values[row]):
+            if -math.inf < value < best:
+                chances[row, action] = 1 / (count + steepness[row, action] * (best - value))
+                left -= chances[row, action]
+            ties += value == best
+        for action, value in enumerate(values[row]):
+            if -math.inf < value == best:
+                chances[row, action] = left / ties
+    return chances
+
+
 class EpsilonGreedyPolicy(NamedTuple):
     """A random action with probability `epsilon`, or else the best."""
 
@@ -74,6 +100,23 @@ class AdaptiveGreedyPolicy(NamedTuple):
 
     def probabilities(self, predictions: Array, steps: Array) -> Array:
         return _adaptive_greedy(predictions, steps, self.threshold, self.decay)
+
+
+class InverseGapPolicy(NamedTuple):
+    """`inverse_gap`, with a steepness of `gamma` times the square root of actions × steps, as in SquareCB."""
+
+    gamma: float
+
+    def probabilities(self, predictions: Array, steps: Array) -> Array:
+        steepness = self.gamma * np.sqrt(predictions.shape[1] * steps.astype(float))
+        return inverse_gap(predictions, np.broadcast_to(steepness[:, None], predictions.shape))
+
+
+class WholeHistory:
+    """Every step so far."""
+
+    def select(self, seen: int, generator: np.random.Generator) -> Array:
+        return np.arange(seen)
 
 
 class LatestBatch(NamedTuple):

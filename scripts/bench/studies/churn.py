@@ -21,7 +21,6 @@ from pentathlon.trainers import Totals
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.estimates import estimate, paired_ratio
 from pentathlon.trainers.common.recipe import make_env
-from pentathlon.trainers.contextual.oracles import ORACLES
 
 CAPTIONS = {
     "telco": "Mean reward on the Telco table, with balanced classes",
@@ -35,6 +34,8 @@ SEEDS = {"telco": 400, "digits": 20, "synthetic": 10}
 STEPS = {"telco": 8000, "digits": 3000, "synthetic": 100_000}
 STAGES, TUNING_SEEDS = 10, 10_000
 DEFAULT, STEPPED = "LinUCB (the default)", "linucb-stepped"
+ORACLES = ("linear", "online", "logistic", "tree", "neural")
+"""Those that can learn from batches of 100 steps."""
 PEERS = {"vowpalwabbit": peers.VowpalWabbit, "mabwiser": peers.MABWiserLinUCB}
 WABBIT_FLAGS = [
     *(f"--first {steps} -l {rate}" for steps in (0, 10, 200) for rate in (0.03, 0.1, 0.3)),
