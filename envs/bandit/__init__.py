@@ -1,1 +1,1 @@
-"""The candy bandit: an elf picks one of several vending machines."""
+"""The bandits: an elf picks one of several vending machines."""

@@ -5,7 +5,6 @@ import functools
 import pygame
 
 from pentathlon.envs.adapters.display import gradient, smooth_circle, write
-from pentathlon.envs.bandit.rules import Machines
 from pentathlon.kernel import Record
 
 WIDTH, HEIGHT, FLOOR, SHOWN = 640, 360, 250, 8
@@ -73,16 +72,16 @@ def _street(first: int, positions: tuple[int, ...], lit: int | None) -> pygame.S
     return picture
 
 
-def draw(elf: Record, machines: Machines) -> pygame.Surface:
-    """Of many machines, those near the one last pulled."""
-    chosen, pulled, count = int(elf["machine"]), bool(elf["pulls"]), min(len(machines.payouts), SHOWN)
-    first = min(chosen // SHOWN * SHOWN, len(machines.payouts) - count)
+def draw(elf: Record, machines: int, digits: int) -> pygame.Surface:
+    """Of many `machines`, those near the one last pulled. Its reward is shown to so many significant `digits`."""
+    chosen, pulled, count = int(elf["machine"]), bool(elf["pulls"]), min(machines, SHOWN)
+    first = min(chosen // SHOWN * SHOWN, machines - count)
     positions = tuple(round(WIDTH * (index + 0.5) / count) for index in range(count))
     picture = _street(first, positions, chosen if pulled else None).copy()
     x = positions[chosen - first] if pulled else WIDTH // 2
     _elf(picture, x)
     if elf["paid"]:
         picture.blit(_cane(44), (x + 12, FLOOR + 40))
-        write(picture, f"{elf['paid']:+g}", (x, FLOOR - 164), 30, (255, 226, 130))
+        write(picture, f"{elf['paid']:+.{digits}g}", (x, FLOOR - 164), 30, (255, 226, 130))
     write(picture, f"{elf['candy']:,g} candy canes from {elf['pulls']:,} pulls", (WIDTH / 2, 36), 32, WHITE)
     return picture

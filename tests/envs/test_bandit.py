@@ -16,6 +16,13 @@ def test_each_machine_pays_its_payout_at_its_rate_and_regret_is_exact():
     assert batch.reward_range == (-2, 30)
 
 
+def test_every_machine_that_ties_with_the_best_is_optimal():
+    env = gymnasium.make("CandyBandit-v0", probabilities=[0.1, 0.3, 0.2999], payouts=[3, 1, 1])
+    env.reset()
+    assert [env.step(machine)[4]["optimal"] for machine in (2, 1, 0)] == [False, True, True]
+    assert env.reset()[1] == {"regret": 0, "optimal": False}
+
+
 def test_pulls_need_no_reset_between_them():
     env = gymnasium.make("CandyBandit-v0", probabilities=[1])
     env.reset()

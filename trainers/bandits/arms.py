@@ -1,40 +1,21 @@
-"""What every bandit trainer keeps: a tally of each arm's rewards, and the range that rewards lie in."""
+"""The bases of the bandit trainers, and the settings that they share."""
 
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import gymnasium
 import numpy as np
 from gymnasium import vector, wrappers
 
-from pentathlon.kernel import Array, Record, kernel
+from pentathlon.kernel import Array
 from pentathlon.options import Options, option
-from pentathlon.streams import argmax
+from pentathlon.trainers.bandits.tally import ARM, TOTALS, Tally
+from pentathlon.trainers.common.base import S
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError
-from pentathlon.trainers.common.compiled import CARRY_ON, Agent, KernelTrainer, exploring_by
-from pentathlon.trainers.common.moments import with_sample
+from pentathlon.trainers.common.compiled import KernelTrainer
 
-ARM = np.dtype(
-    [
-        ("pulls", np.float64),
-        ("mean", np.float64),
-        ("squares", np.float64),  # Summed about the mean.
-        ("wins", np.float64),  # Pulls that paid something other than 0.
-        ("payout", np.float64),  # The latest such reward.
-    ]
-)
-TOTALS = np.dtype(
-    [
-        ("pulls", np.int64),
-        ("low", np.float64),
-        ("high", np.float64),
-        ("payouts_vary", np.bool_),  # Some arm has paid two different amounts, neither of them 0.
-    ],
-    align=True,
-)
-IMAGINED_PULLS, TOP_PAYER_DELAY = 2, 8
 _STEPS_THAT_KEEP_REWARDS = {
     wrapper.step
     for wrapper in (
@@ -48,7 +29,7 @@ _STEPS_THAT_KEEP_REWARDS = {
 
 @dataclass(frozen=True)
 class BanditSettings(Options):
-    """Settings that all bandit trainers share."""
+    """Settings that all action-value trainers share."""
 
     reward_range: tuple[float, float] | None = option(
         None, "(lowest, highest) reward; by default the environment's. It widens to include any reward seen"
@@ -59,137 +40,40 @@ class BanditSettings(Options):
             raise ValueError(f"reward_range must be (low, high), not {self.reward_range}")
 
 
-class Tally(NamedTuple):
-    arms: Array
-    totals: Array
-    scores: Array
-    has_range: bool
-    """Whether the range of rewards was declared, and not only seen."""
-    rule: Any
-    """The trainer's own numbers."""
+@dataclass(frozen=True)
+class DiscountedSettings(BanditSettings):
+    """Settings of the trainers that can discount old rewards."""
 
-
-@kernel
-def update(
-    tally: Tally,
-    env_index: int,
-    obs: Array,
-    action: int,
-    reward: float,
-    next_obs: Array,
-    terminated: bool,
-    truncated: bool,
-) -> int:
-    arm, totals = tally.arms[action], tally.totals[0]
-    arm.pulls, arm.mean, arm.squares = with_sample(arm.pulls, arm.mean, arm.squares, reward)
-    if reward != 0:
-        totals.payouts_vary |= arm.wins > 0 and reward != arm.payout
-        arm.wins, arm.payout = arm.wins + 1, reward
-    totals.pulls += 1
-    totals.low, totals.high = min(totals.low, reward), max(totals.high, reward)
-    return CARRY_ON
-
-
-@kernel
-def payout_of(arm: Record, totals: Record) -> float:
-    """What an arm pays when it pays. One that never has is assumed to pay the top of the range."""
-    return float(arm.payout if arm.wins > 0 else totals.high)
-
-
-@kernel
-def standard_error(arm: Record, totals: Record) -> float:
-    """Of a pulled arm's mean. One imagined pull, as noisy as the range allows, keeps it above 0."""
-    return math.sqrt(arm.squares + (0.5 * (totals.high - totals.low)) ** 2) / float(arm.pulls)
-
-
-@kernel
-def is_gaussian(totals: Record) -> bool:
-    """Whether the rewards are other than nothing or one fixed amount an arm."""
-    return bool(totals.payouts_vary or not totals.low <= 0 <= totals.high)
-
-
-@kernel
-def typical_variance(tally: Tally) -> float:
-    """The mean of the arms' sample variances. Unlike the range, it ignores how far apart their means lie."""
-    total, count = 0.0, 0
-    for arm in tally.arms:
-        if arm.pulls > 1:
-            total, count = total + arm.squares / (arm.pulls - 1), count + 1
-    return total / max(count, 1)
-
-
-@kernel
-def deviation_of_mean(arm: Record, typical: float) -> float:
-    """For a pulled arm. Imagined pulls of the `typical` variance steady the estimate of its own."""
-    return math.sqrt((arm.squares + IMAGINED_PULLS * typical) / ((arm.pulls - 1 + IMAGINED_PULLS) * arm.pulls))
-
-
-@kernel
-def is_due(tally: Tally, arm: Record, gaussian: bool) -> bool:
-    """Whether an arm must be pulled whatever its score, so that none is given up for good on thin evidence.
-
-    A score that rests on the rewards seen cannot foresee a rare, large one. So after t pulls of k arms, each has had
-    √(t / k). An arm that is taken to pay the top of the range needs fewer, and none if the range was declared.
-    """
-    totals = tally.totals[0]
-    due_at = (arm.pulls + 1) ** 2 * len(tally.arms)
-    if not gaussian and payout_of(arm, totals) == totals.high:
-        return not tally.has_range and bool(due_at * TOP_PAYER_DELAY <= totals.pulls)
-    return bool(due_at <= totals.pulls or (gaussian and arm.pulls == 0))
-
-
-@kernel
-def best_mean(tally: Tally, stream: Record, untried: float) -> int:
-    for index in range(len(tally.arms)):
-        tally.scores[index] = tally.arms[index].mean if tally.arms[index].pulls > 0 else untried
-    return argmax(stream, tally.scores)
-
-
-def bandit_agent(choose: Any) -> Agent:
-    """The agent that trains by ``choose(tally, stream)``. Its deterministic action is the best mean so far."""
-
-    @kernel
-    def act(tally: Tally, stream: Record, obs: Array, deterministic: bool) -> int:
-        if not deterministic:
-            return int(choose(tally, stream))
-        best, best_rank = 0, (-math.inf, 0.0)
-        for index in range(len(tally.arms)):
-            # Less one standard error, so that a lucky arm, hardly tried, does not outrank a proven one.
-            arm = tally.arms[index]
-            if arm.pulls > 0 and (arm.mean - standard_error(arm, tally.totals[0]), arm.pulls) > best_rank:
-                best, best_rank = index, (arm.mean - standard_error(arm, tally.totals[0]), arm.pulls)
-        return best
-
-    return Agent(act, exploring_by(act), update)
-
-
-S = TypeVar("S", bound=BanditSettings)
+    discount: float = option(
+        1.0, "Factor on the weight of all past rewards at each pull, for arms that change; 1 forgets nothing", 0.5, 1
+    )
 
 
 class BanditTrainer(KernelTrainer[S]):
     """Base of the trainers that learn which action pays best, and ignore the observation."""
 
     memory: Tally
-    learned = ("arms", "totals")
+    learned = ("arms", "totals", "counts")
 
     def setup(self) -> None:
-        if self.settings.reward_range is None and self.env_info.is_made:
-            self.settings = dataclasses.replace(self.settings, reward_range=declared_range(self.env_info.env))
-        low, high = self.settings.reward_range or (math.inf, -math.inf)
-        count = int(self.action_space.n)
-        totals = np.array([(0, low, high, False)], TOTALS)
-        self.memory = Tally(np.zeros(count, ARM), totals, np.zeros(count), low <= high, self._rule())
+        self.memory = self._blank_tally()
+
+    def _blank_tally(self, reward_range: tuple[float, float] | None = None, discount: float = 1.0) -> Tally:
+        (low, high), count = reward_range or (math.inf, -math.inf), int(self.action_space.n)
+        arms, totals = np.zeros(count, ARM), np.array([(0, low, high, False)], TOTALS)
+        return Tally(arms, totals, np.zeros(count, np.int64), np.zeros(count), low <= high, discount, self._rule())
 
     def set_arrays(self, saved: Arrays) -> None:
         declared = self.memory.totals.copy()
-        super().set_arrays(saved)
-        arms, totals = self.memory.arms, self.memory.totals
+        super().set_arrays({"counts": saved["arms"]["pulls"]} | saved)  # Before trainers could forget, they were one.
+        arms, totals, counts = self.memory.arms, self.memory.totals, self.memory.counts
         totals["low"] = np.minimum(totals["low"], declared["low"])  # A load may pass a wider reward_range.
         totals["high"] = np.maximum(totals["high"], declared["high"])
         if not (
             np.isfinite(arms.view(np.float64)).all()
             and ((arms["wins"] >= 0) & (arms["wins"] <= arms["pulls"])).all()
-            and arms["pulls"].sum() == totals["pulls"] < 2**53
+            and (np.sign(counts) == np.sign(arms["pulls"])).all()
+            and counts.sum(dtype=np.float64) == totals["pulls"] < 2**53
             and (totals["pulls"] == 0 or np.isfinite(totals["high"] - totals["low"]))
         ):
             raise CheckpointError("the checkpoint's tally of the arms is damaged")
@@ -197,12 +81,28 @@ class BanditTrainer(KernelTrainer[S]):
     @property
     def pulls(self) -> Array:
         """How often each arm has been pulled in training, with shape (arms,)."""
-        return self.memory.arms["pulls"].astype(np.int64)
+        return self.memory.counts.copy()
 
     @property
     def means(self) -> Array:
-        """Each arm's mean reward so far, with shape (arms,). It is 0 for an arm that was never pulled."""
+        """Each arm's mean reward, with shape (arms,), weighted towards the latest if the trainer forgets.
+
+        It is 0 for an arm that was never pulled.
+        """
         return self.memory.arms["mean"].copy()
+
+
+B = TypeVar("B", bound=BanditSettings)
+
+
+class ActionValueTrainer(BanditTrainer[B]):
+    """Base of the bandit trainers that choose by their estimate of each arm's mean reward."""
+
+    def setup(self) -> None:
+        if self.settings.reward_range is None and self.env_info.is_made and (ends := declared_range(self.env_info.env)):
+            self.settings = dataclasses.replace(self.settings, reward_range=ends)
+        discount = self.settings.discount if isinstance(self.settings, DiscountedSettings) else 1.0
+        self.memory = self._blank_tally(self.settings.reward_range, discount)
 
 
 def declared_range(env: Any) -> tuple[float, float] | None:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from pentathlon.kernel import Record, kernel
 from pentathlon.options import LogRange, option
 from pentathlon.streams import argmax
-from pentathlon.trainers.bandits.arms import (
-    BanditSettings,
-    BanditTrainer,
+from pentathlon.trainers.bandits.arms import ActionValueTrainer, BanditSettings
+from pentathlon.trainers.bandits.tally import (
     Tally,
     bandit_agent,
     deviation_of_mean,
@@ -72,7 +71,7 @@ def choose(tally: Tally, stream: Record) -> int:
     for index in range(len(tally.arms)):
         arm = tally.arms[index]
         squared = squared_optimism(tally.rule, remaining, arm.pulls + 2)
-        if is_due(tally, arm, gaussian):
+        if is_due(tally, index, gaussian):
             tally.scores[index] = math.inf
         elif not gaussian:
             tally.scores[index] = beta_index(arm, payout_of(arm, totals), squared)
@@ -81,7 +80,7 @@ def choose(tally: Tally, stream: Record) -> int:
     return argmax(stream, tally.scores)
 
 
-class HorizonIndex(BanditTrainer[HorizonIndexSettings]):
+class HorizonIndex(ActionValueTrainer[HorizonIndexSettings]):
     """Explores only as far as the remaining pulls can repay.
 
     It approximates the finite-horizon form of the Gittins index (Gittins, 1979): each arm scores a quantile of its

@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 from pentathlon.kernel import Record, kernel
 from pentathlon.options import option
 from pentathlon.streams import argmax, beta, normal
-from pentathlon.trainers.bandits.arms import (
-    BanditSettings,
-    BanditTrainer,
+from pentathlon.trainers.bandits.arms import ActionValueTrainer, DiscountedSettings
+from pentathlon.trainers.bandits.tally import (
     Tally,
     bandit_agent,
     deviation_of_mean,
@@ -21,7 +20,7 @@ from pentathlon.trainers.bandits.arms import (
 
 
 @dataclass(frozen=True)
-class ThompsonSettings(BanditSettings):
+class ThompsonSettings(DiscountedSettings):
     """Settings of `ThompsonSampling`."""
 
     posterior: Literal["auto", "gaussian"] = option(
@@ -42,7 +41,7 @@ def choose(tally: Tally, stream: Record) -> int:
     typical = typical_variance(tally) if gaussian else 0.0
     for index in range(len(tally.arms)):
         arm = tally.arms[index]
-        if is_due(tally, arm, gaussian):
+        if is_due(tally, index, gaussian):
             tally.scores[index] = math.inf
         elif not gaussian:
             tally.scores[index] = payout_of(arm, totals) * beta(stream, 1 + arm.wins, 1 + arm.pulls - arm.wins)
@@ -51,11 +50,12 @@ def choose(tally: Tally, stream: Record) -> int:
     return argmax(stream, tally.scores)
 
 
-class ThompsonSampling(BanditTrainer[ThompsonSettings]):
+class ThompsonSampling(ActionValueTrainer[ThompsonSettings]):
     """Pulls the arm whose draw from its posterior is largest (Thompson, 1933).
 
     While each arm pays only 0 or one fixed amount, the draw is that amount times a Beta draw of the chance of
-    paying. For other rewards the posterior is Gaussian.
+    paying. For other rewards the posterior is Gaussian. With a `discount`, the posterior of an arm that is left
+    alone widens again.
     """
 
     Settings = ThompsonSettings

@@ -1,0 +1,2 @@
+like: CandyBandit-v0
+steps: 1000
