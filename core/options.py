@@ -238,4 +238,5 @@ def describe(kind: Any) -> str:
     if origin is tuple:
         return f"a list{'' if members[-1] is ... else f' of {len(members)}'} (each {describe(members[0])})"
     words = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text", dict: "a mapping"}
+    words |= {type: "a class", typing.cast(type, Callable): "a function"}
     return "None" if kind is types.NoneType else words.get(origin or kind, f"a {kind.__name__}")

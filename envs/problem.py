@@ -124,6 +124,11 @@ class Problem:
         return None
 
     @classmethod
+    def training_options(cls, options: dict[str, Any], seed: int) -> dict[str, Any]:
+        """The `options` with whatever `seed` draws for a whole run written in, so that a model is judged on the same."""
+        return options
+
+    @classmethod
     def evaluation_options(cls, options: dict[str, Any]) -> dict[str, Any]:
         """The options under which to judge a model that was trained with `options`, such as a table's test rows."""
         return options

@@ -1,38 +1,83 @@
-"""Acting with a Q-network: from observations to its inputs, and from its values to actions."""
+"""Acting with a Q-network: from observations to its values, and from those to actions."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 
 from pentathlon.envs.problem import Encoder
-from pentathlon.kernel import Array, kernel
+from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import below, derive, new_stream, uniform, weighted
 from pentathlon.trainers.common.checkpoint import CheckpointError, fill
-from pentathlon.trainers.common.spaces import Spaces, as_rows, flat_size
+from pentathlon.trainers.common.masks import masks_for
+from pentathlon.trainers.common.spaces import Spaces, as_rows
 from pentathlon.trainers.deep.cores import using_threads
-from pentathlon.trainers.deep.network import QNetwork
-from pentathlon.trainers.deep.settings import DRQNSettings
+from pentathlon.trainers.deep.features import features_for
+from pentathlon.trainers.deep.inputs import Inputs
+from pentathlon.trainers.deep.network import LstmNetwork, Network, NormedNetwork
+from pentathlon.trainers.deep.settings import PQNSettings
 
 import torch  # isort: skip  (after the network's module, which explains a missing extra)
 
+_MOST_FOR_KERNELS = 200_000
+"""Players times weights. Beyond it, PyTorch's matrix products make up for the cost of calling it."""
+_NEGLIGIBLE = -20.0  # An action so many temperatures below the best is never drawn.
+
+
+class Choice(NamedTuple):
+    """What `QPolicy.act` returns, with a row for each player."""
+
+    actions: Array
+    """Counted from 0."""
+    states: Array
+    """The recurrent states to act from next."""
+    best: Array
+    """The highest value of a legal action."""
+
 
 @kernel
-def _choose(values: Array, streams: Array, epsilon: float, hottest: float, cap: float, actions: Array) -> None:
-    for row in range(len(values)):
-        stream, temperature = streams[row % len(streams)], hottest
-        if cap < math.inf:  # While all values are small, a fixed temperature would make every action equally likely.
-            temperature = min(hottest, cap * (values[row, values[row].argmax()] - values[row, values[row].argmin()]))
-        if epsilon > 0 and uniform(stream) < epsilon:
-            actions[row] = below(stream, values.shape[1])
-        elif temperature > 0:
-            highest = values[row, values[row].argmax()]
-            for action in range(values.shape[1]):
-                values[row, action] = math.exp((values[row, action] - highest) / temperature)
-            actions[row] = weighted(stream, values[row])
-        else:
-            actions[row] = values[row].argmax()
+def _draw(values: Array, best: int, stream: Record, epsilon: float, hottest: float, cap: float) -> int:
+    """Draw an action. Those that are illegal have the value minus infinity."""
+    highest, lowest, legal = values[best], values[best], 0
+    for value in values:
+        if value != -math.inf:
+            lowest, legal = min(lowest, value), legal + 1
+    # While all values are small, a fixed temperature would make every action equally likely.
+    temperature = hottest if cap == math.inf else min(hottest, cap * (highest - lowest))
+    if epsilon > 0 and uniform(stream) < epsilon:
+        to_skip = below(stream, legal)
+        for action in range(len(values)):
+            to_skip -= values[action] != -math.inf
+            if to_skip < 0:
+                return action
+    if not temperature > 0:
+        return best
+    for action in range(len(values)):
+        gap = (values[action] - highest) / temperature
+        values[action] = math.exp(np.float32(gap)) if gap > _NEGLIGIBLE else 0
+    return weighted(stream, values)
+
+
+@kernel(allocates=True)
+def _choose(
+    values: Array, memory: Array, masks: Array | None, streams: Array, epsilon: float, hottest: float, cap: float
+) -> tuple[Array, Array, Array]:
+    players, size = memory.shape
+    actions, highest = np.empty(players, np.int64), np.empty(players, np.float32)
+    states = np.empty((players, size + 1), np.float32)
+    for row in range(players):
+        own, best = values[row], 0
+        if masks is not None and masks[row].any():
+            for action in range(len(own)):
+                own[action] = own[action] if masks[row, action] else -math.inf
+        for action in range(len(own)):
+            best = action if own[action] > own[best] else best
+        highest[row] = own[best]
+        actions[row] = _draw(own, best, streams[row % len(streams)], epsilon, hottest, cap)
+        for index in range(size):
+            states[row, index] = memory[row, index]
+        states[row, size] = actions[row] + 1
+    return actions, states, highest
 
 
 class QPolicy:
@@ -41,7 +86,7 @@ class QPolicy:
     It takes observations in the environment's own units, even if it was trained behind a wrapper that rescales them.
 
     Args:
-        settings: The trainer's settings.
+        settings: The settings of `DRQN` or of `PQN`.
         role_spaces: The role's observation space and action space.
         encoder: Turns observations into the network's inputs. With None they go in as they are, or one-hot if discrete.
         seed: Fixes the first weights and the random choices of `predict`.
@@ -50,18 +95,22 @@ class QPolicy:
 
     best_when_greedy = False
 
-    def __init__(
-        self, settings: DRQNSettings, role_spaces: Spaces, encoder: Encoder | None, seed: int, device: torch.device
-    ) -> None:
-        self.settings, self.device, self._encoder = settings, device, encoder
+    def __init__(self, settings: Any, role_spaces: Spaces, encoder: Encoder | None, seed: int, device: torch.device):
+        self.settings, self.device, self._spaces = settings, device, role_spaces
         self.observation_space, self.action_space = observed, actions = role_spaces
-        self.takes_raw_observations = encoder is not None
-        raw_size = int(observed.n) if isinstance(observed, spaces.Discrete) else flat_size(observed)
-        self.size = raw_size if encoder is None else encoder.size
+        self.takes_raw_observations, is_pqn = encoder is not None, isinstance(settings, PQNSettings)
+        self.inputs = Inputs(observed, encoder, int(actions.n) if is_pqn and settings.has_memory else 0)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive(seed, "agent", 0))
-            self.network = QNetwork(settings, self.size, int(actions.n)).to(device)
+            kind = NormedNetwork if is_pqn else LstmNetwork
+            self.network: Network = (
+                kind(settings, features_for(self.inputs, settings), int(actions.n)).to(device).eval()
+            )
         self.prediction_stream = new_stream(derive(seed, "prediction"))
+        n_weights = sum(parameter.numel() for parameter in self.network.parameters())
+        self._few = _MOST_FOR_KERNELS // n_weights if self.network.takes_arrays and device.type == "cpu" else 0
+        self._cap = math.inf if settings.temperature_cap is None else settings.temperature_cap
+        self._first_action = int(actions.start)
 
     def new_states(self, players: int) -> Array:
         """The first recurrent state of each of `players`. A state's last column is the last action plus 1."""
@@ -70,37 +119,27 @@ class QPolicy:
     def restore_states(self, states: Array, saved: Array) -> None:
         """Check the `saved` recurrent states of a checkpoint, and copy them into `states`."""
         fill({"states": states}, {"states": saved})
-        if not (np.isfinite(states).all() and np.isin(states[:, -1], range(self.action_space.n + 1)).all()):
+        if not (np.isfinite(states).all() and np.isin(states[..., -1], range(self.action_space.n + 1)).all()):
             raise CheckpointError("the checkpoint is damaged: a recurrent state or its last action is out of range")
 
-    def inputs(self, obs: Array, states: Array) -> Array:
-        """The network's inputs, shaped [player, size], from flat `obs` and the last actions in `states`."""
-        if self._encoder is not None:
-            return self._encoder.encode(obs, states[:, -1].astype(np.int64) - 1)
-        if isinstance(self.observation_space, spaces.Discrete):
-            return np.asarray(obs - self.observation_space.start == np.arange(self.size), np.float32)
-        return obs.astype(np.float32)
-
-    def act(self, inputs: Array, states: Array, streams: Array, epsilon: float | None) -> tuple[Array, Array]:
+    def act(self, inputs: Array, states: Array, masks: Array | None, streams: Array, epsilon: float | None) -> Choice:
         """Choose an action for each player.
 
         Args:
             inputs: The network's inputs, a row for each player.
             states: The recurrent states, a row for each player.
+            masks: Which actions are legal, a row for each player; or None if all are.
             streams: One random stream for all the rows, or one for each.
             epsilon: The chance of a random action. With None the choice is greedy, whatever the temperature.
-
-        Returns:
-            The actions, counted from 0, and the next recurrent states.
         """
-        with torch.inference_mode():
-            values, memory = self.network.step(self.tensor(inputs), self.tensor(states[:, :-1]))
-        actions, next_states = np.empty(len(inputs), np.int64), np.empty_like(states)
+        if len(inputs) <= self._few:
+            values, memory = self.network.step(inputs, states[:, :-1])
+        else:
+            with torch.inference_mode():
+                values, memory = self.network.step(self.tensor(inputs), self.tensor(states[:, :-1]))
+            values, memory = values.numpy(force=True), memory.numpy(force=True)
         chance = (0.0, 0.0) if epsilon is None else (epsilon, self.settings.temperature)
-        cap = math.inf if self.settings.temperature_cap is None else self.settings.temperature_cap
-        _choose(values.cpu().numpy(), streams, *chance, cap, actions)
-        next_states[:, :-1], next_states[:, -1] = memory.cpu().numpy(), actions + 1
-        return actions, next_states
+        return Choice(*_choose(values, memory, masks, streams, *chance, self._cap))
 
     def tensor(self, array: Array) -> torch.Tensor:
         """`array` as a tensor on the network's device."""
@@ -113,6 +152,7 @@ class QPolicy:
         episode_start: Any = None,
         deterministic: bool = False,
         *,
+        action_masks: Any = None,
         streams: Array | None = None,
     ) -> tuple[Any, Array]:
         """Choose actions, as a Stable-Baselines3 model does.
@@ -122,22 +162,27 @@ class QPolicy:
             state: The recurrent state that the last call returned. None starts new episodes.
             episode_start: For each observation, whether it is the first of an episode.
             deterministic: Take the action of highest value, without `temperature` or `epsilon_predict`.
+            action_masks: For each observation, whether each action is legal.
             streams: A random stream for each observation, to draw from in place of `prediction_stream`.
 
         Returns:
             The action or actions, and the recurrent state to pass next time, with a row for each observation.
         """
         rows, batched = as_rows(observation, self.observation_space)
-        states = self.new_states(len(rows))
-        if state is not None:
-            if np.shape(state) != states.shape:
-                raise ValueError(f"state must have shape {states.shape}, not {np.shape(state)}")
-            states[:] = state
+        shape = (len(rows), self.network.state_size + 1)
+        states = np.zeros(shape, np.float32) if state is None else np.asarray(state, np.float32, order="C")
+        if states.shape != shape:
+            raise ValueError(f"state must have shape {shape}, not {states.shape}")
         if episode_start is not None:
-            states[np.broadcast_to(np.asarray(episode_start, np.bool_), len(rows))] = 0
+            states = np.where(np.reshape(episode_start, (-1, 1)), np.float32(0), states).reshape(shape)
+        masks = masks_for(rows, self._spaces, action_masks)
         epsilon = None if deterministic else self.settings.epsilon_predict
-        streams = self.prediction_stream if streams is None else streams
-        with using_threads(self.settings.torch_threads):
-            actions, states = self.act(self.inputs(rows, states), states, streams, epsilon)
-        actions = (actions + self.action_space.start).astype(self.action_space.dtype, copy=False)
+        given = self.inputs.encode(rows, states), states, masks, self.prediction_stream if streams is None else streams
+        if len(rows) <= self._few:
+            actions, states, _ = self.act(*given, epsilon)
+        else:
+            with using_threads(self.settings.torch_threads):
+                actions, states, _ = self.act(*given, epsilon)
+        if self._first_action or actions.dtype != self.action_space.dtype:
+            actions = (actions + self._first_action).astype(self.action_space.dtype)
         return actions if batched else actions[0], states

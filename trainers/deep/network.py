@@ -1,38 +1,60 @@
-"""The Q-network: a dense layer, an LSTM, a dense layer, and a value for each action."""
+"""The Q-networks of `DRQN` and `PQN`.
 
-from pentathlon.extras import needs_extra
-from pentathlon.trainers.deep.settings import DRQNSettings
+Training passes inputs shaped [step, player, number]. A state has one flat row a player, all zeros as an episode starts.
+"""
 
-with needs_extra("deep"):
-    import torch
-    from torch import Tensor, nn
-    from torch.nn.functional import linear
+import itertools
+from abc import ABC, abstractmethod
+from typing import Any
+
+from pentathlon.trainers.deep.features import Features
+from pentathlon.trainers.deep.layers import LSTM, Batch, Dense, Duelling, MinGRU, NormedDense, joined
+from pentathlon.trainers.deep.settings import DRQNSettings, PQNSettings
+
+import torch  # isort: skip  (after the layers' module, which explains a missing extra)
+from torch import Tensor, nn  # isort: skip
 
 
-class QNetwork(nn.Module):
-    """Inputs are [step, player, feature]. A state has one flat row a player, all zeros as an episode starts."""
+class Network(nn.Module, ABC):
+    """From rows of inputs to a value for each action."""
 
-    def __init__(self, settings: DRQNSettings, size: int, n_actions: int) -> None:
+    state_size = 0
+    values: Dense
+    """The last layer that has weights."""
+
+    def __init__(self, features: Features) -> None:
         super().__init__()
-        self.skip, self.window = settings.skip, settings.used_window
-        width = settings.encoder or size
-        self.encoder = nn.Linear(size, width) if settings.encoder else None
-        self.lstm = nn.LSTM(width, settings.lstm) if settings.policy == "MlpLstmPolicy" else None
-        self.state_size = 0
-        if self.lstm is not None:
-            self.state_size = (self.window - 1) * size if self.window else 2 * settings.lstm
-            width = settings.lstm + width * settings.skip
-        self.head = nn.Linear(width, settings.head)
-        self.values = nn.Linear(settings.head, n_actions + settings.duelling)
-        # Duelling is linear: an action's advantage, less the mean advantage, plus the last output.
-        combine = torch.cat([torch.eye(n_actions) - 1 / n_actions, torch.ones(1, n_actions)])
-        self.combine: Tensor | None
-        self.register_buffer("combine", combine if settings.duelling else None, persistent=False)
+        self.features, self.takes_arrays = features, features.takes_arrays
 
-    def forward(self, inputs: Tensor, state: Tensor | None = None) -> Tensor:
+    @abstractmethod
+    def step(self, inputs: Batch, state: Batch) -> tuple[Batch, Batch]:
+        """The values for one row of `inputs` a player, and the next state."""
+
+
+class LstmNetwork(Network):
+    """`DRQN`'s: a dense layer, an LSTM, dense layers, and the values."""
+
+    def __init__(self, settings: DRQNSettings, features: Features, n_actions: int) -> None:
+        super().__init__(features)
+        self.skip, self.window = settings.skip, settings.used_window
+        self.takes_arrays &= not self.window
+        first, *middle, last = settings.widths
+        width = first or features.size
+        self.encoder = Dense(features.size, width) if first else None
+        self.lstm = LSTM(width, settings.lstm) if settings.has_memory else None
+        if self.lstm is not None:
+            self.state_size = (self.window - 1) * features.inputs.size if self.window else 2 * settings.lstm
+            width = settings.lstm + width * settings.skip
+        self.middle = nn.ModuleList(itertools.starmap(Dense, itertools.pairwise([width, *middle])))
+        self.head = Dense([width, *middle][-1], last)
+        self.values = Dense(last, n_actions + settings.duelling, relu=False)
+        self.duelling = Duelling(n_actions) if settings.duelling else None
+        self._before: list[Any] = [layer for layer in (features, self.encoder) if layer is not None]
+        self._after: list[Any] = [*self.middle, self.head, self.values, *filter(None, [self.duelling])]
+
+    def forward(self, inputs: Tensor, state: Tensor | None = None) -> Batch:
         """The values at every step from `state`; or, without one, at the last step alone."""
-        features = self._encode(inputs)
-        memory = None
+        features, memory = _through(self._before, inputs), None
         if self.lstm is not None:
             start = None if state is None else tuple(half[None].contiguous() for half in state.chunk(2, dim=1))
             memory = self.lstm(features, start)[0]
@@ -40,25 +62,57 @@ class QNetwork(nn.Module):
             return self._evaluate(features[-1:], None if memory is None else memory[-1:])
         return self._evaluate(features, memory)
 
-    def step(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """The values for one [player, feature] input, and the next state."""
-        if self.lstm is None:
-            return self._evaluate(self._encode(inputs), None), state
+    def step(self, inputs: Batch, state: Batch) -> tuple[Batch, Batch]:
         if self.window:
-            recent = torch.cat([state, inputs], dim=1)
-            return self.forward(recent.view(len(recent), self.window, -1).transpose(0, 1))[0], recent[
-                :, inputs.shape[1] :
-            ]
-        features = self._encode(inputs)
-        halves = torch.lstm_cell(features, state.chunk(2, dim=1), *self.lstm.all_weights[0])
-        return self._evaluate(features, halves[0]), torch.cat(halves, dim=1)
+            recent = torch.cat([state, inputs.float()], dim=1)
+            steps = recent.view(len(recent), self.window, -1).transpose(0, 1)
+            return self.forward(steps.to(inputs.dtype))[0], recent[:, inputs.shape[1] :]
+        features = _through(self._before, inputs)
+        if (lstm := self.lstm) is None:
+            return _through(self._after, features), state
+        state = lstm.step(features, state)
+        return self._evaluate(features, state[:, : lstm.hidden_size]), state
 
-    def _encode(self, inputs: Tensor) -> Tensor:
-        return inputs if self.encoder is None else linear(inputs, self.encoder.weight, self.encoder.bias).relu_()
-
-    def _evaluate(self, features: Tensor, memory: Tensor | None) -> Tensor:
+    def _evaluate(self, features: Batch, memory: Batch) -> Batch:
         if memory is not None:
-            features = torch.cat([memory, features], dim=-1) if self.skip else memory
-        hidden = linear(features, self.head.weight, self.head.bias).relu_()
-        values = linear(hidden, self.values.weight, self.values.bias)
-        return values if self.combine is None else values @ self.combine
+            features = joined(memory, features) if self.skip else memory
+        return _through(self._after, features)
+
+
+class NormedNetwork(Network):
+    """`PQN`'s: dense layers with layer normalisation. Its memory reads the first layer, and adds to what that gives."""
+
+    def __init__(self, settings: PQNSettings, features: Features, n_actions: int) -> None:
+        super().__init__(features)
+        width, *later = settings.net_arch
+        self.first = NormedDense(features.size, width)
+        self.state_size = settings.memory * settings.has_memory
+        self.memory = MinGRU(width, self.state_size) if self.state_size else None
+        widths = [width + self.state_size, *later]
+        self.later = nn.ModuleList(itertools.starmap(NormedDense, itertools.pairwise(widths)))
+        self.values = Dense(widths[-1], n_actions, relu=False)
+        with torch.no_grad():  # Random preferences would outweigh the first rewards.
+            self.values.weight.mul_(0.1)
+            self.values.bias.zero_()
+        self._before: list[Any] = [features, self.first]
+        self._after: list[Any] = [*self.later, self.values]
+
+    def forward(self, inputs: Tensor, state: Tensor, goes_on: Tensor) -> Batch:
+        """The values at every step from `state`. `goes_on` is 0 where a step begins an episode, and 1 elsewhere."""
+        hidden = _through(self._before, inputs)
+        if self.memory is not None:
+            hidden = joined(hidden, self.memory(hidden, state, goes_on))
+        return _through(self._after, hidden)
+
+    def step(self, inputs: Batch, state: Batch) -> tuple[Batch, Batch]:
+        hidden = _through(self._before, inputs)
+        if self.state_size:
+            state = self.memory.step(hidden, state)  # type: ignore[union-attr]
+            hidden = joined(hidden, state)
+        return _through(self._after, hidden), state
+
+
+def _through(layers: list[Any], batch: Batch) -> Batch:
+    for layer in layers:
+        batch = layer(batch)
+    return batch

@@ -7,7 +7,7 @@ step of an episode and stops at its end, so each transition is learned from in e
 
 import math
 import mmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,9 @@ from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import uniform
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, fitted
 from pentathlon.trainers.common.sum_tree import find, new_tree, priority, set_priority
-from pentathlon.trainers.deep.settings import DRQNSettings
+from pentathlon.trainers.deep.settings import MAX_BYTES, DRQNSettings
 
 CUT_SHORT, TERMINAL = -1, -2
-MAX_BYTES = 16 * 2**30
 _OLDEST = 2**62
 LEAST_PRIORITY = 1e-3
 WORST_STEP_SHARE = 0.9  # Of a sequence's priority; the rest is its mean error (Kapturowski et al., 2019).
@@ -46,6 +45,8 @@ class Rings(NamedTuple):
     highest: Array
     filled: Array
     """How many slots of the fullest ring have ever been written."""
+    illegal: Array
+    """For each slot, the actions that a mask ruled out."""
 
 
 class Batch(NamedTuple):
@@ -80,6 +81,13 @@ def _write(rings: Rings, layout: Layout, player: int, obs: Array, action: int, r
 
 
 @kernel
+def _mask(illegal: Array, masks: Array | None, player: int) -> None:
+    if masks is not None:
+        for action in range(len(illegal)):
+            illegal[action] = not masks[player, action]
+
+
+@kernel
 def _admit(rings: Rings, layout: Layout, player: int, slot: int, back: int) -> None:
     """Make the sequence that starts `back` steps before `slot` available, if one starts there."""
     slots, start_age = rings.actions.shape[1], rings.ages[player, slot] - back
@@ -89,13 +97,16 @@ def _admit(rings: Rings, layout: Layout, player: int, slot: int, back: int) -> N
 
 
 @kernel
-def _add(rings: Rings, layout: Layout, transitions: tuple[Array, ...], states: Array) -> None:
+def _add(
+    rings: Rings, layout: Layout, transitions: tuple[Array, ...], states: Array, masks: Any, next_masks: Any
+) -> None:
     obs, actions, rewards, next_obs, terminated, truncated, valid = transitions
     span = layout.burn_in + layout.stride + layout.n_steps
     for player in range(len(valid)):
         if not valid[player]:
             continue
         slot = _write(rings, layout, player, obs[player], actions[player], rewards[player])
+        _mask(rings.illegal[player, slot], masks, player)
         age = rings.ages[player, slot]
         if age > 0 and age % layout.stride == 0:
             for index in range(rings.states.shape[2]):
@@ -103,6 +114,7 @@ def _add(rings: Rings, layout: Layout, transitions: tuple[Array, ...], states: A
         _admit(rings, layout, player, slot, span - 1)
         if terminated[player] or truncated[player]:
             slot = _write(rings, layout, player, next_obs[player], TERMINAL if terminated[player] else CUT_SHORT, 0)
+            _mask(rings.illegal[player, slot], next_masks, player)
             for back in range(1, span):
                 _admit(rings, layout, player, slot, back)
             rings.next_ages[player] = 0
@@ -134,14 +146,14 @@ def _sample(rings: Rings, layout: Layout, stream: Record, batch: Batch) -> None:
 
 
 @kernel
-def _gather(rings: Rings, items: Array, offsets: Array, out: Array) -> None:
+def _gather(rings: Rings, source: Array, items: Array, offsets: Array, out: Array) -> None:
     slots = rings.actions.shape[1]
     for column in range(len(items)):
         player, start = divmod(items[column], slots)
         for step in range(len(out)):
             shift = offsets[column] + step
             if rings.ages[player, start] + shift >= 0:
-                stored, row = rings.observations[player, (start + shift) % slots], out[step, column]
+                stored, row = source[player, (start + shift) % slots], out[step, column]
                 for index in range(len(row)):
                     row[index] = stored[index]
                 if rings.actions[player, (start + shift) % slots] < 0:
@@ -162,14 +174,14 @@ def _plant(tree: Array, priorities: Array, slots: int) -> None:
             set_priority(tree, player * slots + slot, float(priorities[player, slot]))
 
 
-def _untouched_zeros(*shape: int) -> Array:
-    """Float32 zeros that take memory only where written. NumPy's come in huge pages, 2 MB for each ring at once."""
+def _untouched_zeros(*shape: int, dtype: Any = np.float32) -> Array:
+    """Zeros that take memory only where written. NumPy's come in huge pages, 2 MB for each ring at once."""
     size = math.prod(shape)
     try:
-        memory = mmap.mmap(-1, 4 * max(size, 1), access=mmap.ACCESS_COPY)
+        memory = mmap.mmap(-1, np.dtype(dtype).itemsize * max(size, 1), access=mmap.ACCESS_COPY)
     except OSError as error:
         raise MemoryError(error) from None
-    return np.frombuffer(memory, np.float32, size).reshape(shape)
+    return np.frombuffer(memory, dtype, size).reshape(shape)
 
 
 def _filled_part(rings: Rings) -> Arrays:
@@ -194,7 +206,9 @@ def _require_within(low: float, high: float | Array, **arrays: Array) -> None:
 
 def from_format_1(saved: Arrays) -> Arrays:
     """Today's arrays, from those of format 1, which stored every slot and the whole tree."""
-    rings = Rings(**{name: saved[name] for name in Rings._fields[:-1]}, filled=np.zeros(1, np.int64))
+    rings = Rings(
+        **{name: saved[name] for name in Rings._fields[:-2]}, filled=np.zeros(1, np.int64), illegal=np.empty(0)
+    )
     has_wrapped = rings.ages[:, -2:].any() or rings.actions[:, -2:].any() or rings.observations[:, -2:].any()
     rings.filled[0] = rings.actions.shape[1] if has_wrapped else rings.cursors.max()
     return _stored(rings)
@@ -203,7 +217,10 @@ def from_format_1(saved: Arrays) -> Arrays:
 class SequenceReplay:
     """Uniform or prioritised (Schaul et al., 2016) replay of sequences, with n-step returns."""
 
-    def __init__(self, settings: DRQNSettings, players: int, size: int, state_size: int) -> None:
+    def __init__(
+        self, settings: DRQNSettings, players: int, size: int, state_size: int, n_actions: int, dtype: Any
+    ) -> None:
+        self._has_masks = False
         self.settings, self._state_size = settings, state_size if settings.carries_state else 0
         stride, burn_in = (settings.sequence_length, settings.burn_in) if settings.carries_state else (1, 0)
         self.layout = Layout(stride, burn_in, settings.n_steps, settings.gamma, max(stride, settings.used_window))
@@ -212,10 +229,10 @@ class SequenceReplay:
         shape = (players, blocks * stride)
         if shape[1] < (least := 2 * (self.span + self.layout.guard)):
             raise ValueError(f"buffer_size must be at least {least * players:,} for these sequences and n_envs")
-        if shape[0] * shape[1] * size * 4 > MAX_BYTES:
+        if shape[0] * shape[1] * size * np.dtype(dtype).itemsize > MAX_BYTES:
             raise ValueError(f"buffer_size={settings.buffer_size:,} would take more than {MAX_BYTES:,} bytes")
         self.rings = Rings(
-            observations=_untouched_zeros(*shape, size),
+            observations=_untouched_zeros(*shape, size, dtype=dtype),
             actions=np.zeros(shape, np.int32),
             rewards=np.zeros(shape, np.float32),
             ages=np.zeros(shape, np.int64),
@@ -225,12 +242,14 @@ class SequenceReplay:
             tree=new_tree(shape[0] * shape[1]),
             highest=np.ones(1),
             filled=np.zeros(1, np.int64),
+            illegal=_untouched_zeros(*shape, n_actions, dtype=np.bool_),
         )
 
     def arrays(self) -> Arrays:
-        return _stored(self.rings)
+        masks = {"illegal": self.rings.illegal[:, : self.rings.filled.item()]} if self._has_masks else {}
+        return _stored(self.rings) | masks
 
-    def restore(self, saved: Arrays, n_actions: int) -> None:
+    def restore(self, saved: Arrays) -> None:
         """Fill an empty buffer. The memory of slots that were never written is not touched."""
         rings, slots = self.rings, self.rings.actions.shape[1]
         if not np.array_equal(saved["capacity"], self.arrays()["capacity"]):
@@ -239,12 +258,14 @@ class SequenceReplay:
         _require_within(0, slots, filled=rings.filled)
         _require_within(0, min(rings.filled.item(), slots - 1), cursors=rings.cursors)
         part = {name: fitted(name, saved, own) for name, own in _filled_part(rings).items()}
-        _require_within(TERMINAL, n_actions - 1, actions=part["actions"])
+        _require_within(TERMINAL, rings.illegal.shape[2] - 1, actions=part["actions"])
         _require_within(0, _OLDEST, ages=part["ages"], next_ages=rings.next_ages)
         _require_within(1, float(np.finfo(np.float32).max), highest=rings.highest)
         priorities = part.pop("priorities")
         _require_within(0, rings.highest * (part["actions"] >= 0), priorities=priorities)
         _plant(rings.tree, priorities, slots)
+        self._has_masks = "illegal" in saved
+        fill({name: own for name, own in self.arrays().items() if name == "illegal"}, saved)
         if rings.filled == slots:  # A copy would double the time and memory of the load.
             self.rings = rings._replace(**part)
         else:
@@ -258,9 +279,10 @@ class SequenceReplay:
     def ready(self) -> bool:
         return bool(self.rings.tree[1] > 0)
 
-    def add(self, transitions: tuple[Array, ...], states: Array) -> None:
-        """Store a `Transitions` with one row a player, and the states that the players acted from."""
-        _add(self.rings, self.layout, tuple(transitions), states)
+    def add(self, transitions: tuple[Array, ...], states: Array, masks: Any = None, next_masks: Any = None) -> None:
+        """Store a `Transitions` with one row a player, the states that the players acted from, and any action masks."""
+        self._has_masks |= masks is not None
+        _add(self.rings, self.layout, tuple(transitions), states, masks, next_masks)
 
     def abandon_episodes(self) -> None:
         self.rings.next_ages[:] = 0
@@ -279,8 +301,15 @@ class SequenceReplay:
 
     def observations(self, items: Array, offsets: Array, steps: int) -> Array:
         """[step, sequence, feature], from `offsets` after each start. Steps outside the episode are zeros."""
-        out = np.zeros((steps, len(items), self.rings.observations.shape[2]), np.float32)
-        _gather(self.rings, items, offsets, out)
+        return self._gathered(self.rings.observations, items, offsets, steps)
+
+    def illegal(self, items: Array, offsets: Array, steps: int) -> Array | None:
+        """The illegal actions that go with those `observations`; None if there never was a mask."""
+        return self._gathered(self.rings.illegal, items, offsets, steps) if self._has_masks else None
+
+    def _gathered(self, source: Array, items: Array, offsets: Array, steps: int) -> Array:
+        out = np.zeros((steps, len(items), source.shape[2]), source.dtype)
+        _gather(self.rings, source, items, offsets, out)
         return out
 
     def reprioritize(self, batch: Batch, errors: Array) -> None:

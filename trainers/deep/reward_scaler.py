@@ -13,14 +13,14 @@ _STATE = np.dtype([("scale", np.float64), ("count", np.int64), ("recent", np.flo
 @kernel
 def _observe(states: Array, returns: Array, gamma: float, rewards: Array, valid: Array, over: Array) -> float:
     state = states[0]
-    for player in range(len(rewards)):
-        returns[player] = gamma * returns[player] + rewards[player]
-        if valid[player] and rewards[player] != 0 and abs(returns[player]) > _SMALLEST:
+    for step, player in np.ndindex(rewards.shape):
+        returns[player] = gamma * returns[player] + rewards[step, player]
+        if valid[step, player] and rewards[step, player] != 0 and abs(returns[player]) > _SMALLEST:
             state.count += 1
             if state.count & (state.count - 1) == 0:
                 state.earlier, state.recent = state.recent, 0.0
             state.recent = max(state.recent, abs(returns[player]))
-        if over[player] or not valid[player]:
+        if over[step, player] or not valid[step, player]:
             returns[player] = 0
     return float(max(state.recent, state.earlier))
 
@@ -47,17 +47,17 @@ class RewardScaler:
         return float(self._state["scale"][0]) if self._fixed is None else self._fixed
 
     def observe(self, rewards: Array, valid: Array, over: Array) -> float:
-        """Take in one step, and return the factor by which it changed the scale.
+        """Take in one step or several, and return the factor by which that changed the scale.
 
         Args:
-            rewards: One for each player.
+            rewards: Shaped [player] or [step, player].
             valid: Whose rewards count.
             over: Whose episodes the step ended.
         """
         old_scale = self.scale
         if self._fixed is not None:
             self._state["scale"] = self._fixed
-        elif largest := _observe(self._state, self._returns, self._gamma, rewards, valid, over):
+        elif largest := _observe(self._state, self._returns, self._gamma, *np.atleast_2d(rewards, valid, over)):
             self._state["scale"] = LARGEST_SCALED_RETURN / largest
         return self.scale / old_scale if old_scale else 1.0
 

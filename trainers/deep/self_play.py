@@ -1,65 +1,27 @@
-"""`SelfPlay`: a DRQN for each role of a game."""
+"""`SelfPlay`: a Q-learner for each role of a game, which also meets earlier opponents."""
 
 import copy
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from pentathlon.envs.policy import GamePolicy
 from pentathlon.kernel import Array
 from pentathlon.options import unknown
-from pentathlon.streams import below, uniform
-from pentathlon.trainers.common.checkpoint import Arrays, fill, nest, under
+from pentathlon.streams import derive, uniform
+from pentathlon.trainers.common.checkpoint import Arrays, nest, under
+from pentathlon.trainers.common.env_info import EnvInfo
 from pentathlon.trainers.common.rollout import Transitions
 from pentathlon.trainers.common.spaces import role_of
 from pentathlon.trainers.deep.actor import QPolicy
-from pentathlon.trainers.deep.drqn import RoleTrainer
-from pentathlon.trainers.deep.learner import Learner, load_weights, weights
-from pentathlon.trainers.deep.settings import SelfPlaySettings
+from pentathlon.trainers.deep.learner import Tick
+from pentathlon.trainers.deep.opponents import OpponentPool
+from pentathlon.trainers.deep.roles import RoleTrainer
+from pentathlon.trainers.deep.settings import LEARNERS, ORIGINAL, QSettings, SelfPlaySettings
+from pentathlon.trainers.deep.weights import load_weights, weights
 
 
-class OpponentPool:
-    """A uniform sample of at most `capacity` snapshots of a role. One at a time plays some of the learner's `rows`."""
-
-    def __init__(self, learner: Learner, rows: slice, capacity: int) -> None:
-        self.learner, self.rows, self.capacity = learner, rows, capacity
-        self.policy = copy.deepcopy(learner.policy)
-        self.states = learner.states[rows].copy()
-        self.learns = np.ones(len(learner.states), np.bool_)
-        """False in the rows that a snapshot plays."""
-        self.snapshots: list[Arrays] = []
-
-    def stand_in(self, obs: Array, epsilon: float, actions: Array) -> None:
-        inputs = self.policy.inputs(obs[self.rows], self.states)
-        own, self.states = self.policy.act(inputs, self.states, self.learner.stream, epsilon)
-        np.copyto(actions[self.rows], own, where=~self.learns[self.rows])
-
-    def renew(self, taken: int) -> None:
-        """Offer the pool its `taken`-th snapshot, and draw the one to play next."""
-        stream = self.learner.stream[0]
-        index = len(self.snapshots) if len(self.snapshots) < self.capacity else below(stream, max(taken, self.capacity))
-        if index < self.capacity:
-            self.snapshots[index : index + 1] = [copy.deepcopy(weights(self.learner.online))]
-        load_weights(self.policy.network, self.snapshots[below(stream, len(self.snapshots))])
-
-    def arrays(self) -> Arrays:
-        arrays = nest("playing", weights(self.policy.network)) | {"states": self.states, "learns": self.learns}
-        for index, snapshot in enumerate(self.snapshots):
-            arrays |= nest(f"pool/{index}", snapshot)
-        return arrays
-
-    def restore(self, saved: Arrays) -> None:
-        self.snapshots = [snapshot for index in range(self.capacity) if (snapshot := under(f"pool/{index}", saved))]
-        for snapshot in (*self.snapshots, under("playing", saved) or weights(self.learner.online)):
-            load_weights(self.policy.network, snapshot)  # The last one stays. A misshapen one is refused now.
-        if "states" in saved and (len(saved["states"]), len(saved["learns"])) == (len(self.states), len(self.learns)):
-            self.policy.restore_states(self.states, saved["states"])
-            fill({"learns": self.learns}, saved)
-
-
-class SelfPlay(RoleTrainer[SelfPlaySettings], GamePolicy):
-    """Trains every role of a game at once, each with its own `DRQN` learner.
+class SelfPlay(RoleTrainer[SelfPlaySettings]):
+    """Trains every role of a game at once, each with its own `DRQN` or `PQN` learner.
 
     Agents whose names differ only in a last number, such as ``seeker_0`` and ``seeker_1``, share a role and a network.
     The roles learn independently, as in Tampuu et al. (2017), "Multiagent Cooperation and Competition with Deep
@@ -67,12 +29,23 @@ class SelfPlay(RoleTrainer[SelfPlaySettings], GamePolicy):
 
     Args:
         env: A game's id, a PettingZoo parallel environment, or a batch from `make_batch`.
-        device: Where PyTorch keeps the networks.
-        **arguments: The other arguments of `Trainer`, and any field of `SelfPlaySettings`.
+        **arguments: `policy_kwargs`, as in Stable-Baselines3; `device`, where PyTorch keeps the networks (``"cpu"`` by
+            default); the arguments of `Trainer`; and any field of `SelfPlaySettings`.
     """
 
     Settings = SelfPlaySettings
     plays_games = True
+    presets = {"original": ORIGINAL} | {name: {"learner": name} for name in LEARNERS}
+
+    def __init__(self, env: Any, **arguments: Any) -> None:
+        # Each learner's tuned settings are the preset of its name.
+        if arguments.get("learner") in tuple(LEARNERS) and not (arguments.get("preset") or isinstance(env, EnvInfo)):
+            arguments["preset"] = arguments["learner"]
+        super().__init__(env, **arguments)
+
+    @property
+    def learner_settings(self) -> QSettings:
+        return self.settings.of_learner()
 
     def setup(self) -> None:
         super().setup()
@@ -100,65 +73,73 @@ class SelfPlay(RoleTrainer[SelfPlaySettings], GamePolicy):
                 if role in self._pools:
                     self._pools[role].learns.reshape(len(ended), -1)[env_index] = index != replaced
 
-    def _act(self, role: str, obs: Array, epsilon: float) -> Array:
+    def _act(self, role: str, obs: Array, masks: Array | None, epsilon: float) -> Array:
         frozen = role in self.settings.frozen
-        actions = super()._act(role, obs, self.settings.epsilon_predict if frozen else epsilon)
+        actions = super()._act(role, obs, masks, self.settings.epsilon_predict if frozen else epsilon)
         if pool := self._pools.get(role):
-            pool.stand_in(obs, self.settings.epsilon_predict, actions)
+            pool.stand_in(obs, masks, self.settings.epsilon_predict, actions)
         return actions
 
-    def _absorb(self, role: str, transitions: Transitions, ticks: int, next_ticks: int) -> None:
+    def _absorb(self, role: str, transitions: Transitions, next_masks: Array | None, tick: Tick) -> None:
         learner, pool, every = self.learners[role], self._pools.get(role), self.settings.snapshot_every
+        over = transitions.terminated | transitions.truncated | ~transitions.valid
         if role in self.settings.frozen:
-            learner.remember(transitions, learns=False)
-            learner.replay.abandon_episodes()
-            return
-        learner.remember(transitions, learns=True if pool is None else pool.learns)
-        learner.tick(ticks, next_ticks)
-        if pool is not None:
-            pool.states[(transitions.terminated | transitions.truncated | ~transitions.valid)[pool.rows]] = 0
-            if next_ticks // every > ticks // every:
-                pool.renew(next_ticks // every)
+            learner.states[over] = 0
+        elif pool is None:
+            learner.absorb(transitions, next_masks, tick)
+        else:
+            learner.absorb(transitions._replace(valid=transitions.valid & pool.learns), next_masks, tick)
+            pool.states[over[pool.rows]] = 0
+            if tick.after // every > tick.before // every:
+                pool.renew(tick.after // every)
 
     def abandon_episodes(self) -> None:
         super().abandon_episodes()
         for pool in self._pools.values():
             pool.states[:] = 0
 
-    def policy(self, agent: str) -> QPolicy:
-        """The policy of one role, to use alone or as an opponent.
+    def best_response(self, role: str, steps: int, env: Any = None) -> QPolicy:
+        """Train a new player of one role against the other roles as they are now. This model does not change.
+
+        How well that player does shows how exploitable the others are.
 
         Args:
-            agent: An agent's name or its role, such as ``"seeker_0"`` or ``"seeker"``.
+            role: The role to train.
+            steps: How long to train it.
+            env: Another copy of the game to train on. It is needed only if this model's cannot be made again.
 
         Returns:
-            A model with `predict`. It takes observations in the game's own units, never those of a rescaling wrapper.
+            The new player, to `evaluate` or to pass to `add_opponent`.
         """
-        if role_of(agent) not in self.learners:
-            raise unknown("agent", agent, self.env_info.agents)
-        return self.learners[role_of(agent)].policy
+        self.policy(role)
+        role, info = role_of(role), self.env_info
+        others = [other for other in self.learners if other != role]
+        own = EnvInfo.of(info.recipe.make(info.num_envs) if env is None else env)
+        own.adapt_to(info)
+        seed = derive(self.seed, "agent", len(info.roles) + list(info.roles).index(role), self.steps_trained)
+        rival = SelfPlay(
+            own, seed=seed, device=self.device, **vars(self.settings) | {"frozen": others, "past_share": 0}
+        )
+        for other in others:
+            load_weights(rival.learners[other].online, weights(self.policy(other).network))
+        return rival.learn(steps).policy(role)
 
-    def predict(
-        self, observation: Mapping[str, Any], state: Any = None, episode_start: Any = None, deterministic: bool = False
-    ) -> tuple[dict[str, Any], dict[str, Array]]:
-        """Choose an action for each agent.
+    def add_opponent(self, role: str, policy: QPolicy) -> None:
+        """Add a best response to the opponent pool of a role, for good. Best responses play half of the pool's games.
 
         Args:
-            observation: By agent, one observation or a batch.
-            state: The recurrent states that the last call returned. None starts new episodes.
-            episode_start: Whether each observation is the first of an episode: by agent, or one value for all agents.
-            deterministic: Take the actions of highest value, without `temperature` or `epsilon_predict`.
-
-        Returns:
-            The actions, and the recurrent states to pass next time. Both are dictionaries by agent.
+            role: The role that the opponent plays.
+            policy: From `best_response`.
         """
-        actions, states = {}, {}
-        for agent, obs in observation.items():
-            starts = episode_start[agent] if isinstance(episode_start, Mapping) else episode_start
-            actions[agent], states[agent] = self.policy(agent).predict(
-                self.env_info.raw(obs), (state or {}).get(agent), starts, deterministic
-            )
-        return actions, states
+        self.policy(role)
+        if (pool := self._pools.get(role_of(role))) is None:
+            raise ValueError(f"{role} has no opponent pool: it needs a past_share above 0, and must not be frozen")
+        own, given = (
+            {name: one.shape for name, one in weights(player.network).items()} for player in (pool.policy, policy)
+        )
+        if own != given:
+            raise ValueError(f"the opponent must have the same network as this model's {role}")
+        pool.best_responses.append(copy.deepcopy(weights(policy.network)))
 
     def get_arrays(self, resumable: bool) -> Arrays:
         arrays = super().get_arrays(resumable)
