@@ -28,8 +28,8 @@ class Bandit(Problem):
     one_step = True
     needs_reset = False
     render_fps = 8
-    digits_shown = 6
-    """Of a reward, in the picture."""
+    machines_shown, digits_shown = 8, 6
+    """In the picture: the most machines, and the significant digits of a reward."""
 
     def __init__(self, config: Options, machines: int) -> None:
         super().__init__(config)
@@ -43,7 +43,7 @@ class Bandit(Problem):
     def draw(self, state: Record) -> "pygame.Surface":
         from pentathlon.envs.bandit.render import draw
 
-        return draw(state, int(self.action_space.n), self.digits_shown)
+        return draw(state, int(self.action_space.n), self.machines_shown, self.digits_shown)
 
 
 class CandyBandit(Bandit):

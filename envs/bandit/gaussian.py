@@ -80,7 +80,7 @@ class GaussianBandit(Bandit):
 
     Config = GaussianConfig
     rules = Rules(reset, step, observe)
-    digits_shown = 3
+    machines_shown, digits_shown = USUAL_ARMS, 3
 
     def __init__(self, config: GaussianConfig) -> None:
         centres = np.array(config.means or np.zeros(config.arms or USUAL_ARMS)) + config.offset

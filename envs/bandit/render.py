@@ -7,17 +7,17 @@ import pygame
 from pentathlon.envs.adapters.display import gradient, smooth_circle, write
 from pentathlon.kernel import Record
 
-WIDTH, HEIGHT, FLOOR, SHOWN = 640, 360, 250, 8
+MACHINE_WIDTH, HEIGHT, FLOOR = 80, 360, 250
 RED, WHITE, GREEN, INK, GLASS = (206, 52, 62), (250, 248, 244), (46, 140, 87), (28, 34, 58), (198, 230, 244)
 CABINETS = [(206, 52, 62), (46, 140, 87), (230, 160, 50), (70, 120, 200), (150, 90, 180), (40, 160, 170)]
 
 
 @functools.cache
-def _night() -> pygame.Surface:
-    picture = gradient((WIDTH, HEIGHT), (16, 22, 52), (74, 88, 146))
+def _night(width: int) -> pygame.Surface:
+    picture = gradient((width, HEIGHT), (16, 22, 52), (74, 88, 146))
     for flake in range(90):
-        pygame.draw.circle(picture, (196, 206, 236), (flake * 211 % WIDTH, flake**2 * 37 % FLOOR), 1 + flake % 2)
-    pygame.draw.rect(picture, (228, 236, 248), (0, FLOOR, WIDTH, HEIGHT - FLOOR))
+        pygame.draw.circle(picture, (196, 206, 236), (flake * 211 % width, flake**2 * 37 % FLOOR), 1 + flake % 2)
+    pygame.draw.rect(picture, (228, 236, 248), (0, FLOOR, width, HEIGHT - FLOOR))
     return picture
 
 
@@ -64,24 +64,24 @@ def _elf(picture: pygame.Surface, x: int) -> None:
         pygame.draw.circle(picture, INK, (x + 4 * side, y + 1), 2)
 
 
-@functools.lru_cache(maxsize=2 * SHOWN)
-def _street(first: int, positions: tuple[int, ...], lit: int | None) -> pygame.Surface:
-    picture = _night().copy()
+@functools.lru_cache(maxsize=20)
+def _street(width: int, first: int, positions: tuple[int, ...], lit: int | None) -> pygame.Surface:
+    picture = _night(width).copy()
     for number, x in enumerate(positions, start=first):
         _machine(picture, x, number, number == lit)
     return picture
 
 
-def draw(elf: Record, machines: int, digits: int) -> pygame.Surface:
-    """Of many `machines`, those near the one last pulled. Its reward is shown to so many significant `digits`."""
-    chosen, pulled, count = int(elf["machine"]), bool(elf["pulls"]), min(machines, SHOWN)
-    first = min(chosen // SHOWN * SHOWN, machines - count)
-    positions = tuple(round(WIDTH * (index + 0.5) / count) for index in range(count))
-    picture = _street(first, positions, chosen if pulled else None).copy()
-    x = positions[chosen - first] if pulled else WIDTH // 2
+def draw(elf: Record, machines: int, shown: int, digits: int) -> pygame.Surface:
+    """At most `shown` of the `machines`, around the one last pulled. Its reward has so many significant `digits`."""
+    chosen, pulled, count = int(elf["machine"]), bool(elf["pulls"]), min(machines, shown)
+    first, width = min(chosen // shown * shown, machines - count), shown * MACHINE_WIDTH
+    positions = tuple(round(width * (index + 0.5) / count) for index in range(count))
+    picture = _street(width, first, positions, chosen if pulled else None).copy()
+    x = positions[chosen - first] if pulled else width // 2
     _elf(picture, x)
     if elf["paid"]:
         picture.blit(_cane(44), (x + 12, FLOOR + 40))
         write(picture, f"{elf['paid']:+.{digits}g}", (x, FLOOR - 164), 30, (255, 226, 130))
-    write(picture, f"{elf['candy']:,g} candy canes from {elf['pulls']:,} pulls", (WIDTH / 2, 36), 32, WHITE)
+    write(picture, f"{elf['candy']:,g} candy canes from {elf['pulls']:,} pulls", (width / 2, 36), 32, WHITE)
     return picture

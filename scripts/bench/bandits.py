@@ -28,6 +28,7 @@ from pentathlon.trainers.common.recipe import make_env
 
 TITLES = {"reward": "average reward", "regret": "total regret", "optimal": "optimal pulls"}
 """The metrics, in the order of a run's rows."""
+_LEGEND_LETTERS = 130  # That fit across a figure.
 
 
 class Comparison(NamedTuple):
@@ -184,7 +185,8 @@ def plot(curves: Mapping[Any, Any], metrics: Sequence[str]) -> Figure:
         if metric == "optimal":
             one.set_ylim(0, 1)
             one.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(handles=axes[0].lines, frameon=False, fontsize=9, loc="outside lower center", ncols=4)
+    columns = max(1, _LEGEND_LETTERS // max(len(str(name)) + 6 for name in curves))
+    figure.legend(handles=axes[0].lines, frameon=False, fontsize=9, loc="outside lower center", ncols=columns)
     return figure
 
 

@@ -1,4 +1,4 @@
-"""`pentathlon bench bandit`: every bandit trainer on the default machines, and the best ones further afield."""
+"""`pentathlon bench bandit`: every bandit trainer on the candy bandit, and then the Gaussian testbed."""
 
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from pentathlon.scripts.bench.added_algorithms import Maker, StagedTotals, online_totals
 from pentathlon.scripts.bench.runner import Cell, Row
+from pentathlon.scripts.bench.studies import bandit_testbed as testbed
 from pentathlon.scripts.bench.studies.summaries import rows_with
 from pentathlon.scripts.bench.study import Headline, Study
 from pentathlon.scripts.reporting.plots import band, count_along_x, panels, verbatim
@@ -22,6 +23,7 @@ CAPTIONS = {
     "drawn": "Regret on machines whose chances are drawn from U(0, 1)",
     "curves": "Regret as it builds up",
     "regret": "Regret from run to run",
+    **testbed.CAPTIONS,
 }
 TOLD = "HorizonIndex, told the horizon"
 """The only agent that knows how many pulls its run has."""
@@ -97,10 +99,17 @@ def cells(quick: bool) -> list[Cell]:
             block=500,
         )
         for name, machines, pulls, runs in plans
-    ]
+    ] + testbed.cells(quick)
+
+
+def _candy_rows(results: pd.DataFrame) -> pd.DataFrame:
+    """The testbed's rows lack `machines` and `pulls`, which turns those columns into floats."""
+    rows = results.reindex(columns=results.columns.union(["machines", "pulls"])).dropna(subset="machines")
+    return rows.astype({"machines": int, "pulls": int})
 
 
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    candy = _candy_rows(results)
     default = [
         {
             "Agent": name,
@@ -108,10 +117,10 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
             f"Total reward in {PULLS:,} pulls": estimate(runs["reward"]),
             f"Total regret in {PULLS:,} pulls": estimate(runs["regret"]),
         }
-        for name, runs in results[results["machines"] == DEFAULT].groupby("agent", sort=False)
+        for name, runs in candy[candy["machines"] == DEFAULT].groupby("agent", sort=False)
     ]
     drawn = []
-    for (machines, pulls), runs in results[results["machines"] != DEFAULT].groupby(["machines", "pulls"], sort=False):
+    for (machines, pulls), runs in candy[candy["machines"] != DEFAULT].groupby(["machines", "pulls"], sort=False):
         regrets = runs.pivot(index="seed", columns="agent", values="regret")
         row = {"Machines": machines, "Pulls per run": f"{pulls:,}", "Runs": f"{len(regrets):,}"}
         row |= {f"Total regret: {name}": estimate(regrets[name].dropna()) for name in runs["agent"].unique()}
@@ -120,7 +129,7 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
                 f"{paired_ratio(regrets['HorizonIndex'], regrets['Thompson']):.2f}"
             )
         drawn.append(row)
-    return {"default": pd.DataFrame(default), "drawn": pd.DataFrame(drawn)}
+    return {"default": pd.DataFrame(default), "drawn": pd.DataFrame(drawn), **testbed.tables(results)}
 
 
 def _boxes(agents: dict[Any, pd.DataFrame]) -> Figure:
@@ -144,8 +153,9 @@ def _curves(agents: dict[Any, pd.DataFrame]) -> Figure:
 
 
 def plots(results: pd.DataFrame) -> dict[str, Figure]:
-    agents = dict(list(results[results["machines"] == DEFAULT].groupby("agent", sort=False)))
-    return {"curves": _curves(agents), "regret": _boxes(agents)} if agents else {}
+    candy = _candy_rows(results)
+    agents = dict(list(candy[candy["machines"] == DEFAULT].groupby("agent", sort=False)))
+    return ({"curves": _curves(agents), "regret": _boxes(agents)} if agents else {}) | testbed.plots(results)
 
 
 def _headline(results: pd.DataFrame) -> str:
@@ -158,7 +168,7 @@ def _headline(results: pd.DataFrame) -> str:
 
 
 STUDY = Study(
-    "Candy bandit",
+    "Bandits",
     cells,
     tables,
     plots,
