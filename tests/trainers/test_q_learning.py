@@ -2,12 +2,15 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from numpy.testing import assert_equal
 
 from pentathlon.envs.flappy.rules import SCALES
 from pentathlon.trainers import CheckpointError, QLearning, Totals, evaluate, load, pretrained
 from pentathlon.trainers.common import checkpoint
+from tests.reference import blackjack
 from tests.support import ROOT, Opaque
 from tests.trainers.tampering import setting, tampered
+from tests.trainers.toys import Clock
 
 BIRD = "FlapPyBird-v0"
 TAXI = max(name for name in gymnasium.registry if name.startswith("Taxi-"))
@@ -339,3 +342,49 @@ def test_a_length_that_disagrees_with_the_states_does_not_hang_a_rewind(tmp_path
     model = QLearning(BIRD, seed=0, resume_steps=0).learn(10)
     with pytest.raises(CheckpointError, match="damaged"):
         load(tampered(model, tmp_path, "environment/lengths", setting(..., 10**6))).learn(1000)
+
+
+def test_finite_observations_have_a_state_each_and_a_box_among_them_is_binned():
+    space = spaces.Dict(
+        cell=spaces.Box(0, 30, (1,), np.int64),
+        hand=spaces.MultiDiscrete([2, 3], start=[-1, 4]),
+        speed=spaces.Box(0, 1, (1,)),
+    )
+    space.seed(0)
+    env = gymnasium.wrappers.TransformObservation(Clock(None), lambda _: space.sample(), space)
+    assert QLearning(env, seed=0, bins=2).learn(5000).n_states == 31 * 2 * 3 * 2
+
+
+@pytest.mark.parametrize("update", ["step", "sweep"])
+@pytest.mark.parametrize("masks", ["info", "observation", "method"])
+def test_masks_are_obeyed_in_acting_and_in_targets(masks, update, tmp_path):
+    env = gymnasium.wrappers.TransformReward(Clock(masks), lambda reward: reward - 3)  # Untried actions look best.
+    QLearning(env, seed=0, gamma=0.5, alpha=1, alpha_end=None, update=update).learn(300).save(tmp_path / "m", False)
+    model, first = load(tmp_path / "m"), env.reset()[0]
+    future = 0.5 * (-1 + 0.5 * (-2 + 0.5 * -1))
+    assert_equal(model.q_values(first), [-np.inf, -2 + future, -1 + future])
+    assert model.predict(first, deterministic=True)[0] == 2
+    assert {model.predict(first, action_masks=[0, 1, 0])[0] for _ in range(30)} == {1}
+    assert evaluate(model, env, 30, deterministic=False)["length"].mean == 4
+
+
+def test_a_target_follows_the_next_mask_when_the_observation_hides_it():
+    env = gymnasium.wrappers.TransformObservation(Clock(length=2), lambda _: 0, spaces.Discrete(1))
+    model = QLearning(env, seed=0, gamma=0.5, alpha=1, alpha_end=None, epsilon=0).learn(1)
+    model.memory.table.rows["values"][1] = [2, 4, 100]
+    model.learn(1, reset_num_timesteps=False)  # It takes action 2, and is truncated where that is illegal.
+    assert model.q_values(0).tolist() == [2, 4, 2 + 0.5 * 4]
+
+
+def test_blackjacks_exact_values_are_the_known_ones():
+    assert blackjack.expected_return() == pytest.approx(-0.0431, abs=1e-4)
+    sticks = evaluate(QLearning("Blackjack-v1"), "Blackjack-v1", 10_000)["return"]
+    assert sticks.mean == pytest.approx(blackjack.expected_return(lambda _: 0), abs=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
+def test_the_defaults_play_blackjack_within_a_hundredth_of_the_optimum(seed):
+    model = QLearning("Blackjack-v1", seed=seed).learn(200_000)
+    learned = blackjack.expected_return(lambda observation: model.predict(observation, deterministic=True)[0])
+    assert 0 <= blackjack.expected_return() - learned < 0.01

@@ -4,11 +4,11 @@ import functools
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from pentathlon.files import PathLike
 from pentathlon.options import Options, whole_number
-from pentathlon.registry import algorithm_name, resolve_id
+from pentathlon.registry import algorithm_name, problem_of, resolve_id
 from pentathlon.streams import checked_seed, derive
 from pentathlon.trainers.common import checkpoint, loop
 from pentathlon.trainers.common.bookmark import Bookmark
@@ -17,28 +17,29 @@ from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill
 from pentathlon.trainers.common.env_info import EnvInfo
 from pentathlon.trainers.common.episodes import Episodes
 from pentathlon.trainers.common.logger import Logger
-from pentathlon.trainers.common.progress import Progress
 from pentathlon.trainers.common.recipe import make_env
 from pentathlon.trainers.common.rollout import Rollout, rollout_for
 from pentathlon.trainers.common.saved_model import Counters, SavedModel, reporting_damage
-from pentathlon.trainers.common.sb3 import SB3Callback, SB3Methods
+from pentathlon.trainers.common.sb3 import SB3Methods
+from pentathlon.trainers.common.sb3_callbacks import SB3Callbacks
 from pentathlon.trainers.common.settings import default_settings, fit_to_wrappers
 from pentathlon.trainers.common.signatures import FullSignature
 
 S = TypeVar("S", bound=Options)
 
 
-class Trainer(Progress, SB3Methods, Generic[S]):
+class Trainer(SB3Methods, Generic[S]):
     """Base of all trainers. A subclass names its `Settings`, and writes `setup`, `train`, `predict` and `get_arrays`.
 
     Args:
-        env: An id, a Gymnasium environment (single or vector), or a PettingZoo parallel one.
+        env: An id, a Gymnasium environment (single or vector), a PettingZoo parallel one, or a `VecEnv`.
         seed: Fixes the whole run. The environment and the agent draw unrelated streams from it.
         preset: A named set of settings. It replaces the defaults that are tuned for the id.
         env_kwargs: The environment's options, when `env` is an id.
         log_dir: The folder to write ``progress.csv`` to.
         log_every: Steps between the rows of that file. By default the rows thin out as the run grows.
         tensorboard_log: The folder to write the same metrics to for TensorBoard.
+        verbose: From 1 on, print those metrics too.
         **settings: Any field of the class's `Settings`. They override the tuned defaults, or the preset.
     """
 
@@ -62,12 +63,15 @@ class Trainer(Progress, SB3Methods, Generic[S]):
         log_dir: PathLike | None = None,
         log_every: int | None = None,
         tensorboard_log: PathLike | None = None,
+        verbose: int = 0,
         **settings: Any,
     ) -> None:
-        super().__init__(Logger(log_dir, tensorboard_log, log_every))
+        super().__init__(Logger(log_dir, tensorboard_log, log_every, verbose))
         self.seed = checked_seed(seed)
         if isinstance(env, str):
             env_id, options = resolve_id(env), dict(env_kwargs or {})
+            if problem := problem_of(env_id):
+                options = problem.training_options(options, derive(self.seed, "environment", 0))
             self.settings = self.Settings.merge_defaults(default_settings(type(self), env_id, preset), settings)
             self.env_info = EnvInfo.of_id(self.make_env(env_id, options), env_id, options)
         elif env_kwargs:
@@ -156,7 +160,14 @@ class Trainer(Progress, SB3Methods, Generic[S]):
         return rollout_for(self.env_info)
 
     def learn(
-        self, total_timesteps: int, callback: Any = None, progress_bar: bool = False, reset_num_timesteps: bool = True
+        self,
+        total_timesteps: int,
+        callback: Any = None,
+        progress_bar: bool = False,
+        reset_num_timesteps: bool = True,
+        *,
+        log_interval: int | Literal["auto"] | None = "auto",
+        tb_log_name: str | None = None,
     ) -> Self:
         """Train for some more steps. Ctrl-C leaves the model usable, and is then raised.
 
@@ -165,14 +176,20 @@ class Trainer(Progress, SB3Methods, Generic[S]):
             callback: A `Callback`, one of Stable-Baselines3's, or a list of either.
             progress_bar: Show the steps and the latest metrics on standard error.
             reset_num_timesteps: Restart `num_timesteps`, and reset an environment that is wrapped or not ours.
+            log_interval: Log after every so many rollouts, or episodes if the trainer has no `rollout_steps`. None
+                leaves logging to the callbacks. By default the rows follow `log_every`.
+            tb_log_name: Write for TensorBoard to a numbered folder of this name within `tensorboard_log`.
 
         Returns:
             The model itself.
         """
         total = whole_number("total_timesteps", total_timesteps, 0)
         given = [] if callback is None else callback if isinstance(callback, list | tuple) else [callback]
-        callbacks = [one if isinstance(one, Callback) else SB3Callback(one, self.rollout) for one in given]
-        callbacks = [LogProgress()] * self.logger.writes + callbacks + [ProgressBar()] * progress_bar
+        log, foreign = LogProgress(log_interval), [one for one in given if not isinstance(one, Callback)]
+        callbacks: list[Callback] = [log] if foreign or self.logger.writes else []
+        callbacks += [one for one in given if isinstance(one, Callback)]
+        callbacks += [SB3Callbacks(foreign, self.rollout)] if foreign else []
+        callbacks += [ProgressBar()] * progress_bar
         for path in self.log_files() if self.steps_trained == 0 else ():
             if path.exists():
                 raise FileExistsError(f"{path} belongs to another run: choose a new place for this log")
@@ -184,10 +201,13 @@ class Trainer(Progress, SB3Methods, Generic[S]):
         self._under_way, self._bookmark = True, None
         if reset_num_timesteps:
             self.num_timesteps = 0
+        if tb_log_name is not None:
+            self.logger.name_run(tb_log_name, is_new=reset_num_timesteps)
+        self._log = log
         try:
             loop.run(self, self._train_chunk, total, callbacks)
         finally:
-            self._bookmark = self._position()
+            self._log, self._bookmark = None, self._position()
         return self
 
     def _train_chunk(self, steps: int, episodes: int) -> tuple[int, Episodes]:

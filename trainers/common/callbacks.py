@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from pentathlon.files import PathLike
 from pentathlon.options import whole_number
@@ -18,6 +18,9 @@ class Callback:
         every: Call `on_step` whenever `steps_trained` reaches a multiple of this. With None it is called
             whenever the trainer pauses anyway, which is several times a second.
     """
+
+    every_episodes: int | None = None
+    """If it is set, the trainer also pauses whenever `episodes_trained` reaches a multiple of this."""
 
     def __init__(self, every: int | None = None) -> None:
         self.every = None if every is None else whole_number("every", every, 1)
@@ -103,26 +106,47 @@ class StopAfter(Callback):
 
 
 class LogProgress(Totals):
-    """Sends the means over the latest episodes to the model's logger."""
+    """Sends the means over the latest episodes to the model's logger, at the `log_interval` of `learn`."""
+
+    def __init__(self, log_interval: int | Literal["auto"] | None) -> None:
+        super().__init__()
+        self._is_auto = log_interval == "auto"
+        self._interval = None if log_interval in (None, "auto") else whole_number("log_interval", log_interval, 1)
 
     def on_start(self, model: Progress, total_timesteps: int) -> None:
-        self._logged, self.every = model.steps_trained, model.logger.log_every or 10
+        self._logged, self._episodes = model.steps_trained, model.episodes_trained
+        self._is_auto &= model.logger.writes
+        if self._is_auto:
+            self.every = model.logger.log_every or 10
+        elif self._interval and model.rollout_steps:
+            self.every = self._interval * model.rollout_steps
+        elif model.logger.writes:
+            self.every_episodes = self._interval
 
     def on_step(self, model: Progress) -> None:
-        row = {"seconds": round(model.seconds_trained, 4), "episodes": model.episodes_trained}
-        own = model.statistics() | row
-        means = {f"info/{name}" if name in own else name: value for name, value in self.means().items()}
-        for name, value in (means | own).items():
-            model.logger.record(name, value)
-        model.logger.dump(model.steps_trained)
-        self._logged = model.steps_trained
-        self.clear()
-        # Rows thin out as a run grows, so that it needs no known length and a long one stays small.
-        self.every = model.logger.log_every or max(10, 1 << (model.steps_trained // 100).bit_length())
+        before, self._episodes, each = self._episodes, model.episodes_trained, self.every_episodes
+        if self.every or (each and self._episodes // each > before // each):
+            self.log(model, show=not self._is_auto)
+        if self._is_auto:  # Rows thin out as a run grows, so that it needs no known length and a long one stays small.
+            self.every = model.logger.log_every or max(10, 1 << (model.steps_trained // 100).bit_length())
+
+    def log(self, model: Progress, show: bool) -> None:
+        """Write a row, unless there has been no step since the last. With `show`, a verbose model prints it now."""
+        if model.steps_trained > self._logged:
+            row = {"seconds": round(model.seconds_trained, 4), "episodes": model.episodes_trained}
+            own = model.statistics() | row
+            means = {f"info/{name}" if name in own else name: value for name, value in self.means().items()}
+            for name, value in (means | own).items():
+                model.logger.record(name, value)
+            model.logger.write(model.steps_trained)
+            self._logged = model.steps_trained
+            self.clear()
+        if show:
+            model.logger.show()
 
     def on_end(self, model: Progress) -> None:
-        if model.steps_trained > self._logged:
-            self.on_step(model)
+        if self._is_auto:
+            self.log(model, show=True)
 
 
 class ProgressBar(Totals):

@@ -158,6 +158,39 @@ def _row_loops(agent: Agent) -> tuple[Any, Any, Any]:
     return act_all, explore_all, update_all
 
 
+def run_stepwise(
+    agent: Agent,
+    rollout: Rollout,
+    memory: Any,
+    stream: Array,
+    budget: tuple[int, int],
+    history: History | None = None,
+    masks: Array | None = None,
+) -> int:
+    """Call the kernels of `agent` from Python, for a `budget` of steps and episodes. Returns the steps taken.
+
+    `masks`, shaped [2, env, action], is filled for the kernels with the legal actions before and after each step.
+    """
+    (steps, episodes), (_, explore_all, update_all) = budget, _row_loops(agent)
+    choice = memory, stream[0], rollout.observations, rollout.playing, rollout.last.actions
+    if steps > _WORTH_BINDING:
+        explore_all, update_all = bind(explore_all, *choice), bind(update_all, memory, rollout.last)
+    taken, request, last_episode = 0, CARRY_ON, rollout.episodes.count + episodes
+    while taken < steps and rollout.episodes.count < last_episode and not request & PAUSE:
+        if history is not None:
+            history.note(rollout)
+        if masks is not None:
+            masks[0] = True if (legal := rollout.action_masks()) is None else legal[:, 0]
+        explore_all(*choice)
+        taken += rollout.step()
+        if masks is not None:
+            masks[1] = True if (legal := rollout.next_action_masks()) is None else legal[:, 0]
+        request = update_all(memory, rollout.last)
+        if request & RESTART and not rollout.ended[0]:
+            rollout.restart()
+    return taken
+
+
 @functools.cache
 def _playing(act: Callable[..., int], deterministic: bool) -> Callable[..., int]:
     @kernel
@@ -227,20 +260,7 @@ class KernelTrainer(Trainer[S]):
                 rollout.env.episodic, self.agent.explore, self.agent.update, int(self.action_space.start)
             )
             return _run_compiled(loop, rollout, memory, self.stream, (steps, episodes, NO_LIMIT), history)
-        _, explore_all, update_all = _row_loops(self.agent)
-        choice = memory, self.stream[0], rollout.observations, rollout.playing, rollout.last.actions
-        if steps > _WORTH_BINDING:
-            explore_all, update_all = bind(explore_all, *choice), bind(update_all, memory, rollout.last)
-        taken, request, last_episode = 0, CARRY_ON, rollout.episodes.count + episodes
-        while taken < steps and rollout.episodes.count < last_episode and not request & PAUSE:
-            if history is not None:
-                history.note(rollout)
-            explore_all(*choice)
-            taken += rollout.step()
-            request = update_all(memory, rollout.last)
-            if request & RESTART and not rollout.ended[0]:
-                rollout.restart()
-        return taken
+        return run_stepwise(self.agent, rollout, memory, self.stream, (steps, episodes), history)
 
     def play_compiled(self, rollout: Rollout, episodes: int, limit: int, deterministic: bool) -> None:
         """The fast path of `evaluate`: `episodes` of `rollout`, of at most `limit` steps, `deterministic` or not."""
@@ -255,8 +275,14 @@ class KernelTrainer(Trainer[S]):
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, None]:
         rows, batched = as_rows(self.env_info.raw(observation), self.observation_space)
+        return self._predicted(self._act(rows, deterministic), batched)
+
+    def _act(self, rows: Array, deterministic: bool) -> Array:
         actions = np.empty(len(rows), np.int64)
         _row_loops(self.agent)[0](self.memory, self._streams["prediction"][0], rows, bool(deterministic), actions)
+        return actions
+
+    def _predicted(self, actions: Array, batched: bool) -> tuple[Any, None]:
         actions += int(self.action_space.start)
         actions = actions.astype(self.action_space.dtype, copy=False)
         return actions if batched else actions[0], None

@@ -11,7 +11,7 @@ from gymnasium.vector import VectorEnv
 
 from pentathlon.envs.adapters.simulation import Simulation
 from pentathlon.envs.adapters.single import ProblemEnv
-from pentathlon.trainers.common.foreign_batches import GameCopies, as_vector_env, is_vec_env
+from pentathlon.trainers.common.foreign_batches import CountedEnv, GameCopies, as_vector_env, is_vec_env
 from pentathlon.trainers.common.recipe import INERT_WRAPPERS, Recipe
 from pentathlon.trainers.common.rescaling import Rescaling, layers, single_observation_space
 from pentathlon.trainers.common.spaces import SOLO, Spaces, agents_and_spaces, as_rows, role_of
@@ -40,12 +40,14 @@ class EnvInfo:
         self._found_rescaling: Rescaling | None = None
         self.vec_env: Any = None
         """Stable-Baselines3's `VecEnv` behind `env`, if the user passed one."""
+        self.watched = False
+        """Whether callbacks are to see every step, which a compiled loop would hide."""
 
     @classmethod
     def of(cls, env: Any) -> Self:
         """Describe the environment `env`."""
         vec_env, env = (env, as_vector_env(env)) if is_vec_env(env) else (None, env)
-        while isinstance(env, INERT_WRAPPERS):
+        while isinstance(env, (*INERT_WRAPPERS, CountedEnv)) or (isinstance(env, GameCopies) and env.num_envs == 1):
             env = env.env
         agents, role_spaces = agents_and_spaces(env)
         recipe, rescaling = Recipe.of(env)
@@ -79,6 +81,11 @@ class EnvInfo:
     @property
     def compiles(self) -> bool:
         """Whether a compiled loop can play the environment without bypassing anything that the user set."""
+        return self.is_bare_problem and not self.watched
+
+    @property
+    def is_bare_problem(self) -> bool:
+        """Whether the environment is a single one of ours, whose steps need no Python."""
         env = self.env
         return isinstance(env, ProblemEnv) and env.render_mode != "human" and env.problem.before_step is None
 

@@ -109,7 +109,7 @@ def evaluate(
     rollout.unit_field = core.problem.sampling_unit if isinstance(core, Simulation) else None
     rollout.start(seed := derive(checked_seed(seed), "evaluation"))
     with policy.seeded(seed):
-        if isinstance(model, KernelTrainer) and env_info.compiles:
+        if isinstance(model, KernelTrainer) and env_info.compiles and rollout.action_masks() is None:
             model.play_compiled(rollout, episodes, limit, policy.deterministic)
         else:
             _play(policy, rollout, episodes)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -45,8 +46,14 @@ class VecEnvBatch(VectorEnv[Any, Any, Array]):
         return observations, rewards, dones & ~truncated, truncated, infos
 
 
+class CountedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """A single environment with the `num_envs` that Stable-Baselines3's callbacks read."""
+
+    num_envs = 1
+
+
 class GameCopies(BaseParallelWrapper[Any, Any, Any]):
-    """Several `copies` of a PettingZoo parallel environment, which a trainer steps in turn. It acts as the first."""
+    """The `copies` of a PettingZoo parallel environment that a trainer steps in turn. It acts as the first."""
 
     def __init__(self, copies: list[Any]) -> None:
         super().__init__(copies[0])

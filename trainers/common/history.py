@@ -21,12 +21,16 @@ class History:
         except AttributeError:
             raise ValueError("rewind needs an environment with get_state() and set_state(state)") from None
         self.reach, self.size, self._env_info = reach, capacity(reach, least=1), env_info
-        self.records = np.zeros(self.size, env_info.env.states.dtype) if env_info.compiles else None
-        """What a compiled loop fills. Elsewhere `note` keeps the same."""
+        self.records = np.zeros(self.size, env_info.env.states.dtype) if env_info.is_bare_problem else None
+        """What a compiled loop, or `note`, fills on our own environments. On others `note` keeps snapshots."""
         self._noted: dict[int, tuple[Any, Any]] = {}
 
     def note(self, rollout: Rollout) -> None:
-        self._noted[int(rollout.lengths[0]) % self.size] = self.get_state(), rollout.observations.copy()
+        slot = int(rollout.lengths[0]) % self.size
+        if self.records is None:
+            self._noted[slot] = self.get_state(), rollout.observations.copy()
+        else:
+            self.records[slot] = rollout.env.states[0]
 
     def rewind(self, rollout: Rollout, length: int) -> int:
         """Go back as far as is known from the end of an episode of `length`. Returns how many steps that is."""

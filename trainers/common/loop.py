@@ -28,12 +28,15 @@ def run(model: Progress, train: Chunk, total_timesteps: int, callbacks: Sequence
         while carry_on and not (interrupt.is_set() or _is_over(model)):
             start, began = model.steps_trained, time.perf_counter()
             due = (callback.every - start % callback.every for callback in callbacks if callback.every)
+            played = model.episodes_trained
+            episodes_due = (each - played % each for callback in callbacks if (each := callback.every_episodes))
             steps, episodes = train(
-                min(size, model.step_goal - start, *due), model.episode_limit - model.episodes_trained
+                min(size, model.step_goal - start, *due), min([model.episode_limit - played, *episodes_due])
             )
             seconds = time.perf_counter() - began
             model.num_timesteps += steps
             model.steps_trained += steps
+            model.logger.step = model.steps_trained
             model.seconds_trained += seconds
             model.episodes_trained += len(episodes.get("length", ()))
             carry_on = _call_back(model, callbacks, start, episodes)

@@ -31,6 +31,14 @@ class Progress(ABC):
         self.finished = False
         """A trainer sets it when nothing is left to learn. `learn` then stops."""
 
+    @property
+    def rollout_steps(self) -> int | None:
+        """If the trainer collects a fixed number of steps between its updates: that number, over all the copies.
+
+        Stable-Baselines3's callbacks are told when each such rollout starts and ends, and `log_interval` counts them.
+        """
+        return None
+
     def statistics(self) -> dict[str, float]:
         """The trainer's own metrics for the log, such as its current epsilon."""
         return {}

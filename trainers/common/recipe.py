@@ -21,16 +21,24 @@ INERT_WRAPPERS = (OrderEnforcing, PassiveEnvChecker)
 
 
 def make_env(env_id: str, num_envs: int = 1, **options: Any) -> Any:
-    """The environment for any registered id: a batch if `num_envs` is more than 1, or if it is one of our games."""
+    """The environment for any registered id: a batch if `num_envs` is more than 1, or if it is one of our games.
+
+    Among the `options`, ``autoreset_mode`` applies only to a Gymnasium batch.
+    """
     if env_id in GAMES or (env_id in PROBLEMS and num_envs > 1):
         return make_batch(env_id, num_envs, **{"autoreset_mode": "SameStep", **options})
+    mode = options.pop("autoreset_mode", None)
     if env_id in PROBLEMS:
         return gymnasium.make(gymnasium.spec(env_id), **options)  # By its name, a v0 would be called out of date.
     try:
         if env_id in pettingzoo.parallel_registry:
             copies = [pettingzoo.make("parallel", env_id, **options) for _ in range(num_envs)]
             return copies[0] if num_envs == 1 else GameCopies(copies)
-        return gymnasium.make(env_id, **options) if num_envs == 1 else gymnasium.make_vec(env_id, num_envs, **options)
+        if num_envs == 1:
+            return gymnasium.make(env_id, **options)
+        if mode is None:
+            return gymnasium.make_vec(env_id, num_envs, **options)
+        return gymnasium.make_vec(env_id, num_envs, "sync", {"autoreset_mode": mode}, **options)
     except gymnasium.error.Error:
         raise
     except Exception as error:  # Other people's environments refuse an option in any way.

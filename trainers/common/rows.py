@@ -174,7 +174,7 @@ def _joined_rows(observation: Any, space: Any) -> tuple[Array, bool]:
 
 
 def from_rows(rows: Array, space: Any) -> Any:
-    """The inverse of `as_rows`: a new batch of observations of `space`, from `rows` shaped [observation, number]."""
+    """The inverse of `as_rows`: a new observation of `space` from one row, or a batch from several `rows`."""
     remaining = iter(leaves(space))
 
     def build(part: Any) -> Any:
@@ -182,6 +182,6 @@ def from_rows(rows: Array, space: Any) -> Any:
             return {key: build(inner) for key, inner in part.items()}
         if isinstance(part, spaces.Tuple):
             return tuple(map(build, part))
-        return rows[:, next(remaining).columns].astype(part.dtype).reshape(len(rows), *part.shape)
+        return rows[..., next(remaining).columns].astype(part.dtype).reshape(rows.shape[:-1] + part.shape)
 
     return build(space)

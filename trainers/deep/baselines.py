@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO and sb3-contrib's RecurrentPPO, behind our trainers' interface.
+"""Stable-Baselines3's PPO, and sb3-contrib's MaskablePPO and RecurrentPPO, behind our trainers' interface.
 
 The classes that learn are the real ones. Their own checkpoints are pickles, so we save only the weights and the
 optimiser's state, and a resumed run is not exact. They also seed NumPy's and PyTorch's global generators, which ours
@@ -6,42 +6,44 @@ never do.
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
+from gymnasium import spaces
 
-from pentathlon.envs.adapters.vector import ProblemVectorEnv, make_batch
-from pentathlon.envs.sb3 import BatchVecEnv
+from pentathlon.envs.adapters.vector import make_batch
+from pentathlon.envs.policy import GamePolicy
 from pentathlon.extras import needs_extra
 from pentathlon.kernel import Array
-from pentathlon.options import LogRange, Options, option
+from pentathlon.options import LogRange, Options, option, unknown
+from pentathlon.registry import problem_of
 from pentathlon.streams import derive
 from pentathlon.trainers.common.checkpoint import Arrays, under
 from pentathlon.trainers.common.env_info import EnvInfo
-from pentathlon.trainers.common.rollout import Rollout
+from pentathlon.trainers.common.masks import masks_for
+from pentathlon.trainers.common.recipe import make_env
 from pentathlon.trainers.common.saved_model import SavedModel
-from pentathlon.trainers.common.spaces import as_rows
+from pentathlon.trainers.common.spaces import as_rows, role_of
 from pentathlon.trainers.deep.base import NeuralTrainer, is_encoded
+from pentathlon.trainers.deep.baseline_env import RolloutVecEnv, SB3View
 from pentathlon.trainers.deep.cores import using_threads
-from pentathlon.trainers.deep.learner import adam_moments, load_adam_moments, load_weights, scale_outputs, weights
 from pentathlon.trainers.deep.memory import explaining_memory_errors
 from pentathlon.trainers.deep.reward_scaler import RewardScaler
+from pentathlon.trainers.deep.weights import adam_moments, load_adam_moments, load_weights, scale_outputs, weights
 
 with needs_extra("deep"):
     import sb3_contrib
     import stable_baselines3
     from stable_baselines3.common.logger import Logger
-    from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
-    from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 
 @dataclass(frozen=True)
 class PPOSettings(Options):
     """Settings of `PPO` and `RecurrentPPO`. Those that Stable-Baselines3 also has keep its names."""
 
-    n_envs: int = option(64, "Environments to step at once. One that is already made must have this many", 2, 65_536)
+    n_envs: int = option(64, "Environments to step at once. One that is already made must have this many", 1, 65_536)
     encode_radar: bool = option(
         False, "Make the environment with its problem's encoder on, such as `encode=True` in hide and seek"
     )
@@ -69,47 +71,30 @@ class PPOSettings(Options):
     )
     width: int = option(64, "Width of each dense layer, and of RecurrentPPO's LSTM", 1, 8192)
     layers: int = option(2, "Dense layers in each of the policy and the critic", 1, 16, search=[1, 2])
+    convolutions: bool = option(True, "Put pictures of at least 36 by 36 bytes through SB3's convolutional network")
+    masks: bool | None = option(
+        None, "Obey action masks, which makes PPO a MaskablePPO. None does so if the environment has any"
+    )
     torch_threads: int = option(
         1, "Threads that PyTorch may use. More help only large networks, on idle cores", 1, 1024
     )
 
 
-class _Reporting(VecEnvWrapper):
-    """Scales the rewards, and tells our log of each finished episode."""
-
-    def __init__(self, venv: VecEnv, rollout: Rollout, scale: Callable[[Array, Array], Array]) -> None:
-        super().__init__(venv)
-        self._rollout, self._scale = rollout, scale
-
-    def reset(self) -> VecEnvObs:
-        """The trainer has already reset the batch, or put back the episodes of a checkpoint."""
-        return self._rollout.env.observe_all()  # type: ignore[no-any-return]
-
-    def step_wait(self) -> VecEnvStepReturn:
-        obs, rewards, dones, infos = self.venv.step_wait()
-        returns = self._rollout.returns[:, 0]
-        returns += rewards
-        for row in np.flatnonzero(dones):
-            info = {key: infos[row][key] for key in self._rollout.env.problem.info}
-            self._rollout.episodes.add(infos[row]["episode"]["l"], returns[row], info)
-        returns[dones] = 0
-        return obs, self._scale(rewards, dones), dones, infos
-
-
-class PPO(NeuralTrainer[PPOSettings]):
+class PPO(NeuralTrainer[PPOSettings], GamePolicy):
     """Stable-Baselines3's PPO, with the interface and the checkpoints of our trainers.
 
     Schulman et al. (2017), "Proximal Policy Optimization Algorithms". The attribute `sb3` is the underlying model.
+    Where the environment has action masks, that is sb3-contrib's MaskablePPO. All agents of a game share one policy.
 
     Args:
-        env: One of the suite's single-agent ids, or a batch from `make_batch` with ``autoreset_mode="Disabled"``.
+        env: An id or an environment. A game must have one role, and a batch cannot be in next-step autoreset mode.
         **arguments: The other arguments of `Trainer`, and any field of `PPOSettings`.
     """
 
     Settings = PPOSettings
+    plays_games = None
     _env_options = {"autoreset_mode": "Disabled"}
-    algorithm: ClassVar[Any] = stable_baselines3.PPO
-    policy_name = "MlpPolicy"
+    _policy_suffix = "Policy"
 
     def __init__(self, env: Any, **arguments: Any) -> None:
         super().__init__(env, **arguments)
@@ -120,6 +105,8 @@ class PPO(NeuralTrainer[PPOSettings]):
 
     def make_env(self, env_id: str, options: dict[str, Any]) -> Any:
         options = {**self._env_options, **options}
+        if problem_of(env_id) is None:
+            return make_env(env_id, self.settings.n_envs, **options)
         env = make_batch(env_id, self.settings.n_envs, **options)
         problem = env.problem
         if self.settings.encode_radar and problem.encoder(problem.observation_space, problem.action_space):
@@ -129,20 +116,31 @@ class PPO(NeuralTrainer[PPOSettings]):
     def _architecture(self) -> dict[str, Any]:
         return {"net_arch": [self.settings.width] * self.settings.layers}
 
+    def _algorithm(self) -> Any:
+        if self.settings.masks is None:
+            self.rollout.start(derive(self.seed, "environment", 0))  # Masks may show only in a reset's `info`.
+            self.settings = dataclasses.replace(self.settings, masks=self.rollout.action_masks() is not None)
+        return sb3_contrib.MaskablePPO if self.settings.masks else stable_baselines3.PPO
+
     def setup(self) -> None:
-        env, settings = self.env_info.env, self.settings
-        if not isinstance(env, ProblemVectorEnv) or env.autoreset_mode.value != "Disabled":
-            raise ValueError(f"{type(self).__name__} takes one of the suite's ids; use SB3 itself on anything else")
+        info, name = self.env_info, type(self).__name__
+        if len(info.roles) > 1:
+            raise ValueError(f"{name} trains one policy, but the game has the roles {', '.join(info.roles)}")
+        if info.is_made and not self.rollout.resets_at_once:
+            raise ValueError(f"{name} needs a batch whose autoreset_mode is 'SameStep' or 'Disabled'")
+        algorithm, settings, rows = self._algorithm(), self.settings, info.num_envs * len(info.agents)
+        self._view = view = SB3View(self.observation_space, settings.convolutions)
+        inputs = "MultiInput" if isinstance(view.space, spaces.Dict) else "Cnn" if view.has_pictures else "Mlp"
         passed_on = ("n_steps", "n_epochs", "gamma", "gae_lambda", "ent_coef")
-        self.reward_scaler = RewardScaler(settings.reward_scale, settings.gamma, env.num_envs)
+        self.reward_scaler = RewardScaler(settings.reward_scale, settings.gamma, rows)
         with explaining_memory_errors(settings):
-            self.sb3 = self.algorithm(
-                self.policy_name,
-                _Reporting(BatchVecEnv(env), self.rollout, self._scaled),
+            self.sb3 = algorithm(
+                inputs + self._policy_suffix,
+                RolloutVecEnv(self, view, self._scaled),
                 learning_rate=self._learning_rate,
                 policy_kwargs=self._architecture(),
                 seed=derive(self.seed, "agent") % 2**32,
-                batch_size=min(settings.batch_size, settings.n_steps * env.num_envs),
+                batch_size=min(settings.batch_size, settings.n_steps * rows),
                 device="cpu",
                 **{name: getattr(settings, name) for name in passed_on},
             )
@@ -161,6 +159,10 @@ class PPO(NeuralTrainer[PPOSettings]):
         return rewards * self.reward_scaler.scale
 
     @classmethod
+    def upgrade(cls, saved: SavedModel) -> None:
+        saved.settings |= {"convolutions": False, "masks": False}
+
+    @classmethod
     def from_saved(cls, saved: SavedModel, env: Any, changes: dict[str, Any]) -> Self:
         if not under("adam", saved.arrays):  # Such a checkpoint lacks the returns of the episodes under way.
             saved.bookmark = None
@@ -170,19 +172,54 @@ class PPO(NeuralTrainer[PPOSettings]):
         self.sb3.set_env(self.sb3.env, force_reset=True)
         self.reward_scaler.abandon_episodes()
 
+    @property
+    def rollout_steps(self) -> int:
+        return self.settings.n_steps * self.env_info.num_envs
+
     def train(self, steps: int, episodes: int) -> int:
-        rollout_steps = self.settings.n_steps * self.env_info.num_envs
         with using_threads(self.settings.torch_threads), explaining_memory_errors(self.settings):
-            self.sb3.learn(rollout_steps, reset_num_timesteps=False, log_interval=None)
-        return rollout_steps
+            self.sb3.learn(self.settings.n_steps * self.sb3.n_envs, reset_num_timesteps=False, log_interval=None)
+        return self.rollout_steps
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        as_rows(observation, self.observation_space)
+        """As `Trainer.predict`. A model that was trained with masks obeys `action_masks` (in a game, by agent)."""
+        info = self.env_info
+        if info.is_game and isinstance(observation, Mapping) and observation.keys() <= set(info.agents):
+            actions, states, masks = {}, dict(state or {}), action_masks or {}
+            for agent, obs in observation.items():
+                chosen = self.predict(obs, states.get(agent), episode_start, deterministic, masks.get(agent))
+                actions[agent], states[agent] = chosen
+            return actions, states
+        rows, batched = as_rows(info.raw(observation), self.observation_space)
+        chosen, state = self._act(rows, state, episode_start, deterministic, action_masks)
+        chosen = (chosen + self.action_space.start).astype(self.action_space.dtype)
+        return chosen if batched else chosen[0], state
+
+    def _act(self, rows: Array, state: Any, starts: Any, deterministic: bool, masks: Any) -> tuple[Any, Any]:
+        [own] = self.env_info.role_spaces.values()
+        legal = {"action_masks": masks_for(rows, own, masks)} if self.settings.masks else {}
+        starts = None if starts is None else np.full(len(rows), starts)
         with using_threads(self.settings.torch_threads):
-            actions, state = self.sb3.predict(np.asarray(observation), state, episode_start, deterministic)
-        return actions[()], state
+            return self.sb3.predict(self._view(rows), state, starts, deterministic, **legal)  # type: ignore[no-any-return]
+
+    def policy(self, agent: str) -> Self:
+        if role_of(agent) not in self.env_info.roles:
+            raise unknown("agent", agent, self.env_info.agents)
+        return self
+
+    def joint_predictor(self) -> Callable[[Array, bool], Array] | None:
+        return self._act_for_all if self.env_info.is_game else None
+
+    def _act_for_all(self, rows: Array, deterministic: bool, action_masks: Array | None = None) -> Array:
+        actions = self._act(rows.reshape(-1, rows.shape[2]), None, None, deterministic, action_masks)[0]
+        return np.reshape(actions, rows.shape[:2])
 
     def get_arrays(self, resumable: bool) -> Arrays:
         moments = adam_moments(self.sb3.policy.optimizer) if resumable else {}
@@ -199,15 +236,22 @@ class PPO(NeuralTrainer[PPOSettings]):
 class RecurrentPPO(PPO):
     """sb3-contrib's RecurrentPPO, which is PPO with an LSTM, with the interface and the checkpoints of our trainers.
 
-    Schulman et al. (2017), "Proximal Policy Optimization Algorithms".
+    Schulman et al. (2017), "Proximal Policy Optimization Algorithms". It ignores action masks.
 
     Args:
-        env: One of the suite's single-agent ids, or a batch from `make_batch` with ``autoreset_mode="Disabled"``.
+        env: As for `PPO`.
         **arguments: The other arguments of `Trainer`, and any field of `PPOSettings`.
     """
 
-    algorithm = sb3_contrib.RecurrentPPO
-    policy_name = "MlpLstmPolicy"
+    _policy_suffix = "LstmPolicy"
+
+    def _algorithm(self) -> Any:
+        if self.settings.masks:
+            raise ValueError("masks=True needs PPO: sb3-contrib's RecurrentPPO cannot obey action masks")
+        return sb3_contrib.RecurrentPPO
+
+    def joint_predictor(self) -> None:
+        """None, as each agent has a recurrent state of its own."""
 
     def _architecture(self) -> dict[str, Any]:
         return super()._architecture() | {"lstm_hidden_size": self.settings.width}

@@ -1,13 +1,13 @@
 """Turns an observation into one whole number, the key of its state."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from pentathlon.envs.problem import Space
 from pentathlon.kernel import Array, kernel
+from pentathlon.trainers.common.rows import bounds, flat_size, leaves
 from pentathlon.trainers.tabular.settings import QLearningSettings
 
 MAX_AXES = 64
@@ -30,32 +30,39 @@ class Binning(NamedTuple):
     gate_limit: float
 
 
-def bounds_of(space: Space, settings: QLearningSettings) -> tuple[Array, Array]:
+def binned_axes(space: Any) -> Array:
+    """Which axes are cut into bins: those of a `Box`, unless it holds whole numbers inside a `Tuple` or a `Dict`."""
+    binned = np.zeros(flat_size(space), np.bool_)
+    for path, leaf, columns in leaves(space):
+        binned[columns] = isinstance(leaf, spaces.Box) and (not path or np.dtype(leaf.dtype).kind == "f")
+    return binned
+
+
+def bounds_of(space: Any, settings: QLearningSettings) -> tuple[Array, Array]:
     """Where each axis is clipped."""
-    if isinstance(space, spaces.Discrete):
-        return np.array([float(space.start)]), np.array([float(space.start + space.n - 1)])
-    low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+    low, high = np.concatenate([bounds(leaf.space) for leaf in leaves(space)], axis=1, dtype=float)
     for name in ("bin_widths", "bin_low", "bin_high"):
         if (given := getattr(settings, name)) is not None and len(given) != len(low):
             raise ValueError(f"{name} lists {len(given)} axes, but an observation has {len(low)}")
-    for bounds, given in ((low, settings.bin_low), (high, settings.bin_high)):
+    for limits, given in ((low, settings.bin_low), (high, settings.bin_high)):
         for axis, value in enumerate(given or ()):
-            bounds[axis] = bounds[axis] if value is None else value
+            limits[axis] = limits[axis] if value is None else value
     if (wrong := np.flatnonzero(~((low > -_UNBOUNDED) & (low <= high) & (high < _UNBOUNDED)))).size:
         axis = wrong[0]
         raise ValueError(f"axis {axis} runs from {low[axis]:g} to {high[axis]:g}: give bin_low and bin_high for it")
     return low, high
 
 
-def make_binning(space: Space, settings: QLearningSettings) -> Binning:
+def make_binning(space: Any, settings: QLearningSettings) -> Binning:
     low, high = bounds_of(space, settings)
     if len(low) > MAX_AXES:
         raise ValueError(f"a table can bin at most {MAX_AXES} axes, and an observation has {len(low):,}")
-    if isinstance(space, spaces.Box) and settings.bin_widths is None:
-        widths, origins = np.where(high > low, high - low, 1) / settings.bins, low
-        lasts = np.full(len(low), settings.bins - 1.0)
+    if settings.bin_widths is None:
+        binned = binned_axes(space)
+        widths, origins = np.where(binned, np.where(high > low, high - low, 1) / settings.bins, 1), low
+        lasts = np.where(binned, settings.bins - 1.0, high - low)
     else:
-        widths = np.ones(1) if isinstance(space, spaces.Discrete) else np.array(settings.bin_widths)
+        widths = np.array(settings.bin_widths)
         origins = np.floor(low / widths) * widths
         lasts = np.floor((high - origins) / widths + _NUDGE)
     gated, gate_axis, gate_limit = settings.gate or (-1, 0, math.inf)

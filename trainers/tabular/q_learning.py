@@ -5,20 +5,21 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
 from pentathlon.envs.adapters.loops import NO_LIMIT
 from pentathlon.kernel import Array
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
-from pentathlon.trainers.common.compiled import KernelTrainer
+from pentathlon.trainers.common.compiled import KernelTrainer, run_stepwise
+from pentathlon.trainers.common.masks import masks_for
 from pentathlon.trainers.common.saved_model import SavedModel
-from pentathlon.trainers.common.spaces import as_rows
-from pentathlon.trainers.tabular.binning import bounds_of, key_of, make_binning
+from pentathlon.trainers.common.spaces import SOLO, as_rows
+from pentathlon.trainers.tabular.binning import binned_axes, bounds_of, key_of, make_binning
+from pentathlon.trainers.tabular.masked import MASKED_AGENT, MaskedMemory, act_legally
 from pentathlon.trainers.tabular.prover import Prover, prover_for
 from pentathlon.trainers.tabular.rewind import Rewinder
 from pentathlon.trainers.tabular.settings import QLearningSettings
-from pentathlon.trainers.tabular.table import contents, find, make_table, with_room
+from pentathlon.trainers.tabular.table import NEVER_LEGAL, contents, find, make_table, with_room
 from pentathlon.trainers.tabular.units import check_units
 from pentathlon.trainers.tabular.updates import (
     AGENT,
@@ -42,10 +43,10 @@ _BOX_SETTINGS = ("bins", "bin_widths", "bin_low", "bin_high")
 
 
 class QLearning(KernelTrainer[QLearningSettings]):
-    """Tabular Q-learning (Watkins, 1989) on a `Discrete` observation, or on a `Box` cut into bins.
+    """Tabular Q-learning (Watkins, 1989) on finite observations, or on a `Box` cut into bins.
 
-    States are added to the table as they are met. The arguments are those of `Trainer`, with the settings of
-    `QLearningSettings`.
+    States are added to the table as they are met, and action masks are obeyed. The arguments are those of `Trainer`,
+    with the settings of `QLearningSettings`.
     """
 
     Settings = QLearningSettings
@@ -66,7 +67,7 @@ class QLearning(KernelTrainer[QLearningSettings]):
 
     def setup(self) -> None:
         check_units(type(self), self.settings, self.env_info.recipe)
-        if isinstance(self.observation_space, spaces.Box):
+        if binned_axes(self.observation_space).any():
             # Keys depend on the bounds. Pinned, they mean the same in an environment with other options.
             low, high = bounds_of(self.observation_space, self.settings)
             self.settings = dataclasses.replace(self.settings, bin_low=tuple(low), bin_high=tuple(high))
@@ -138,9 +139,30 @@ class QLearning(KernelTrainer[QLearningSettings]):
                 return taken
             steps = min(steps, self.settings.prove_after - self.steps_trained)
         self.make_room(2 * self.env_info.num_envs)
+        if self.rollout.action_masks() is not None:
+            if self.settings.rewind:
+                raise ValueError("rewind cannot bring back an environment's action masks: set rewind=0")
+            memory = MaskedMemory(self.memory, np.ones((2, self.env_info.num_envs, self.action_space.n), np.bool_))
+            return run_stepwise(MASKED_AGENT, self.rollout, memory, self.stream, (steps, episodes), masks=memory.masks)
         if self.settings.rewind:
             return self._rewinder.train(steps, episodes)
         return super().train(steps, episodes)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, None]:
+        """As `Trainer.predict`. Only those actions are chosen that `action_masks`, or the observation's own, allow."""
+        rows, batched = as_rows(self.env_info.raw(observation), self.observation_space)
+        if (masks := masks_for(rows, self.env_info.role_spaces[SOLO], action_masks)) is None:
+            return self._predicted(self._act(rows, deterministic), batched)
+        actions = np.empty(len(rows), np.int64)
+        act_legally(self.memory, self.prediction_stream[0], rows, masks, bool(deterministic), actions)
+        return self._predicted(actions, batched)
 
     @property
     def proof(self) -> Any:
@@ -177,8 +199,12 @@ class QLearning(KernelTrainer[QLearningSettings]):
         return rows if batched else rows[0]
 
     def q_values(self, observation: Any) -> Array:
-        """The value of each action: shape (actions,) for one `observation`, or (n, actions) for a batch of n."""
-        values = np.array(self.memory.table.rows["values"][self.rows(observation)])
+        """The value of each action: shape (actions,) for one `observation`, or (n, actions) for a batch of n.
+
+        An action that the masks never allowed in a state has the value minus infinity.
+        """
+        values = self.memory.table.rows["values"][self.rows(observation)]
+        values = np.where(values == NEVER_LEGAL, -np.inf, values)
         baseline = baseline_of(self.memory)
         return baseline * (values + 1 / (1 - self.settings.gamma)) if baseline else values
 

@@ -8,6 +8,8 @@ from pentathlon.kernel import Array, kernel
 
 UNSEEN = 0
 """The row that stands for every state not in the table. Its values stay 0."""
+NEVER_LEGAL = -1e300
+"""The value of an action that a state's masks have never allowed, so that it is avoided even without a mask."""
 MAX_ROWS = 2**28
 _SPREAD, _NEIGHBOURS = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
@@ -97,3 +99,21 @@ def best_action(table: Table, row: np.uint32) -> int:
 @kernel
 def best_value(table: Table, row: np.uint32) -> float:
     return float(table.rows[row].values[best_action(table, row)])
+
+
+@kernel
+def value_of(table: Table, row: np.uint32, action: int) -> float:
+    """Of an action that is legal now. If it never was before, it is untried."""
+    value = float(table.rows[row].values[action])
+    return 0.0 if value == NEVER_LEGAL else value
+
+
+@kernel
+def best_legal_value(table: Table, row: np.uint32, legal: Array | None) -> float:
+    if legal is None:
+        return best_value(table, row)
+    highest = -np.inf
+    for action in range(len(legal)):
+        if legal[action]:
+            highest = max(highest, value_of(table, row, action))
+    return highest

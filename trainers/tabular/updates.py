@@ -9,7 +9,15 @@ from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import argmax, below, uniform
 from pentathlon.trainers.common.compiled import CARRY_ON, PAUSE, RESTART, Agent
 from pentathlon.trainers.tabular.binning import Binning, key_of
-from pentathlon.trainers.tabular.table import Table, best_action, best_value, find, find_or_add, free_rows
+from pentathlon.trainers.tabular.table import (
+    Table,
+    best_action,
+    best_legal_value,
+    best_value,
+    find,
+    find_or_add,
+    free_rows,
+)
 
 UPDATES = ("step", "sweep", "ending", "record")
 STEP, SWEEP, ENDING, RECORD = range(len(UPDATES))
@@ -94,9 +102,13 @@ def row_of(memory: Memory, obs: Array) -> np.uint32:
 
 
 @kernel
+def epsilon_in(memory: Memory, row: np.uint32) -> float:
+    return level(memory.rule.epsilon, memory.counts[np.uint64(memory.rule.clock)], memory.table.rows[row].visits)
+
+
+@kernel
 def _epsilon_greedy(memory: Memory, stream: Record, row: np.uint32) -> int:
-    values, ticks = memory.table.rows[row].values, memory.counts[np.uint64(memory.rule.clock)]
-    epsilon = level(memory.rule.epsilon, ticks, memory.table.rows[row].visits)
+    values, epsilon = memory.table.rows[row].values, epsilon_in(memory, row)
     if epsilon > 0 and uniform(stream) < epsilon:
         return below(stream, len(values))
     return argmax(stream, values) if memory.rule.random_ties else best_action(memory.table, row)
@@ -109,11 +121,17 @@ def act(memory: Memory, stream: Record, obs: Array, deterministic: bool) -> int:
 
 
 @kernel
-def explore(memory: Memory, stream: Record, env_index: int, obs: Array) -> int:
+def visit(memory: Memory, env_index: int, obs: Array) -> np.uint32:
+    """Count a visit to the state of `obs`, begin a move from it, and return its row."""
     row = find_or_add(memory.table, key_of(memory.binning, obs))
     memory.table.rows[row].visits += 1
     memory.trails[env_index, np.uint64(memory.heads[env_index].slot)].row = row
-    return _epsilon_greedy(memory, stream, row)
+    return row
+
+
+@kernel
+def explore(memory: Memory, stream: Record, env_index: int, obs: Array) -> int:
+    return _epsilon_greedy(memory, stream, visit(memory, env_index, obs))
 
 
 @kernel
@@ -149,6 +167,21 @@ def update(
     terminated: bool,
     truncated: bool,
 ) -> int:
+    return learn(memory, env_index, action, reward, next_obs, terminated, truncated, None)
+
+
+@kernel
+def learn(
+    memory: Memory,
+    env_index: int,
+    action: int,
+    reward: float,
+    next_obs: Array,
+    terminated: bool,
+    truncated: bool,
+    legal: Array | None,
+) -> int:
+    """Learn from a step, after which only the `legal` actions can follow."""
     rule, trail, head = memory.rule, memory.trails[env_index], memory.heads[env_index]
     slot = head.slot
     move = trail[np.uint64(slot)]
@@ -166,7 +199,9 @@ def update(
     restarts = head.age >= rule.restart_every
     over = terminated or truncated or restarts
     if terminated or rule.update == STEP or (rule.update == SWEEP and (over or head.moves == len(trail))):
-        future = terminal_value(memory) if terminated else best_value(memory.table, row_of(memory, next_obs))
+        future = (
+            terminal_value(memory) if terminated else best_legal_value(memory.table, row_of(memory, next_obs), legal)
+        )
         sweep(memory, trail, slot, min(head.moves, len(trail)), future, terminated)
         head.moves = 0
     memory.counts[STEPS] += 1

@@ -81,6 +81,8 @@ class Rollout(ABC):
         terminated, truncated, valid = np.zeros((3, *rows), np.bool_)
         self.last = Transitions(obs, np.zeros(rows, np.int64), np.zeros(rows), next_obs, terminated, truncated, valid)
         """The latest step, as `Transitions`."""
+        self.resets_at_once = True
+        """False for a batch in next-step mode, where a copy's reset takes a step."""
         self._first_actions = np.array([int(env_info.role_spaces[role_of(name)][1].start) for name in env_info.agents])
         self._leaves = leaves(observed[0]) if isinstance(observed[0], NESTED) else None
         self._finite = bind(all_finite, self.observations)

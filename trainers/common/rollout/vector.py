@@ -67,6 +67,7 @@ class VectorRollout(Rollout):
         mode = getattr(self.env.unwrapped, "autoreset_mode", None) or self.env.metadata.get("autoreset_mode")
         mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
         self._same_step, self._disabled = mode is AutoresetMode.SAME_STEP, mode is AutoresetMode.DISABLED
+        self.resets_at_once = mode is not AutoresetMode.NEXT_STEP
         self._action_type, self._action_shape = self.env.action_space.dtype, self.env.action_space.shape
         self._first_action = int(env_info.action_space.start)
         self._has_mask_method = self._find_mask_method()
@@ -78,7 +79,7 @@ class VectorRollout(Rollout):
             (last.rewards, last.terminated, last.truncated, last.valid),
             (self.playing, self.returns, self.lengths, self.ended, self.counted),
             self._finished,
-            self._same_step or self._disabled,
+            self.resets_at_once,
         )
         self._advance = bind(_advance, *self._books)
 
