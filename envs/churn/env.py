@@ -178,7 +178,7 @@ def _regrets(weights: Array, rewards: Array, known: bool) -> Array:
     return np.asarray(expected.max(axis=1, keepdims=True) - expected)
 
 
-_CHURN = {"columns": telco.COLUMNS, "classes": telco.CLASSES, "actions": telco.ACTIONS}
+_CHURN: dict[str, Any] = {"columns": telco.COLUMNS, "classes": telco.CLASSES, "actions": telco.ACTIONS}
 
 
 class RowsOfAFile(LabelledRows):

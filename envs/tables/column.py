@@ -3,7 +3,7 @@
 import functools
 import unicodedata
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,9 @@ def _stored(cells: Any) -> Any:
     if isinstance(cells, np.ndarray | pa.Array | pa.ChunkedArray):
         return cells
     if not isinstance(cells, pd.Series):
-        is_number = isinstance(cells, int | float | np.number) and not isinstance(cells, bool) and abs(cells) < 2**63
+        is_number = (
+            isinstance(cells, int | float | np.number) and not isinstance(cells, bool) and abs(float(cells)) < 2**63
+        )
         return np.array([cells]) if is_number else pa.array([cell_text(cells)], pa.string())
     series = cells.infer_objects() if cells.dtype == object else cells
     if isinstance(series.dtype, pd.CategoricalDtype):
@@ -63,6 +65,10 @@ def _stored(cells: Any) -> Any:
     return pa.array(series.astype("string").fillna(""), pa.large_string())
 
 
+def _decoded(values: Any) -> Any:
+    return values.dictionary_decode() if isinstance(values, pa.DictionaryArray) else values
+
+
 class Column:
     """The cells of one column, and where to report what is wrong with them.
 
@@ -75,7 +81,7 @@ class Column:
     """
 
     def __init__(
-        self, name: str, cells: Any, findings: Findings, options: ReadOptions, neighbours: Callable[[], list[Self]]
+        self, name: str, cells: Any, findings: Findings, options: ReadOptions, neighbours: Callable[[], list["Column"]]
     ) -> None:
         self.name, self.findings, self.options, self.neighbours = name, findings, options, neighbours
         self.values = _stored(cells)
@@ -84,11 +90,16 @@ class Column:
     def __len__(self) -> int:
         return len(self.values)
 
-    def part(self, rows: Array) -> Self:
-        """The cells at the indices `rows`, to be looked at but not flagged."""
-        return type(self)(self.name, self.values.take(rows), self.findings, self.options, self.neighbours)
+    @property
+    def text(self) -> Any:
+        """A column that `is_text`, as Arrow's functions take it."""
+        return _decoded(self.values)
 
-    def sample(self, size: int) -> Self:
+    def part(self, rows: Array) -> "Column":
+        """The cells at the indices `rows`, to be looked at but not flagged."""
+        return Column(self.name, _decoded(self.values.take(rows)), self.findings, self.options, self.neighbours)
+
+    def sample(self, size: int) -> "Column":
         """At most `size` cells, drawn from all over the column, and the same each time."""
         if len(self) <= size:
             return self
@@ -114,8 +125,7 @@ class Column:
 
     def containing(self, pattern: str) -> Array:
         """The indices of the rows whose text holds a match of the regular expression `pattern`."""
-        text = self.values.dictionary_decode() if isinstance(self.values, pa.DictionaryArray) else self.values
-        return np.flatnonzero(pc.match_substring_regex(text, pattern))
+        return np.flatnonzero(pc.match_substring_regex(self.text, pattern))
 
     def flag(self, wrong: Array, cause: str) -> None:
         """Record that the rows marked `wrong` cannot be read. The `cause` follows the cell: "is not a number"."""

@@ -74,7 +74,7 @@ def _stamps(column: Column) -> Array | None:
         return column.values if column.values.dtype.kind == "M" else None
     for zone in (None, "UTC") if len(column) > FEW_ROWS else ():
         with contextlib.suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            return np.asarray(column.values.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us")))
+            return np.asarray(column.text.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us")))
     return None
 
 

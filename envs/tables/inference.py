@@ -23,8 +23,10 @@ _MOST_CODES, _SAMPLE = 100, 300
 _OR_A_CATEGORY = ": correct it, or list the column in categories"
 
 _CODE = re.compile(r"0\d+")
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|(customer|client|user|account)id$)|[a-z](Id|ID)$")
-_SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|number|key|index|phone)\.?$|^(customer|client|user|account|member)$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|(customer|client|user|account)id$|^(customer|client|user)$)|[a-z](Id|ID)$"
+)
+_SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|number|key|index|phone)\.?$|^(account|member)$")
 """Names that an id may have, but so may a measurement."""
 
 
@@ -62,7 +64,8 @@ def _number(column: Column, sample: Column) -> Spec | None:
     known = parsed.values[~np.isnan(parsed.values)]
     if _is_serial(column, parsed.values):
         return None
-    if _ID_NAME.search(column.name) or (column.is_text and sample.where(_CODE.fullmatch).any()):
+    is_code = _ID_NAME.search(column.name) or (column.is_text and sample.where(_CODE.fullmatch).any())
+    if is_code and (known % 1 == 0).all():
         return _category(column)
     accept_numbers(column, parsed, _OR_A_CATEGORY)
     is_binary = not parsed.habits.get("unit") and ((known == 0) | (known == 1)).all()

@@ -51,14 +51,13 @@ def find_levels(column: Column) -> list[str]:
 def _lookups(levels: tuple[str, ...]) -> tuple[dict[str, int], dict[str, int]]:
     """Each level's index by its exact text, which in format 1 told curly quotes from straight ones; and by its keys."""
     keys = [level_key(level) for level in levels]
-    yes_no, loose = is_yes_no(keys), {}
+    yes_no, loose = is_yes_no(keys), dict[str, int]()
     for index, key in enumerate(keys):
         if key in BLANKS:
             loose |= dict.fromkeys(BLANKS, index)
         elif key in YES_NO and (yes_no or key in _WHOLE_WORDS):
-            loose |= {
-                word: index for word, truth in YES_NO.items() if truth == YES_NO[key] and (yes_no or len(word) > 1)
-            }
+            words = YES_NO if yes_no else (*_WHOLE_WORDS, "1", "0")
+            loose |= {word: index for word in words if YES_NO[word] == YES_NO[key]}
     return {level: index for index, level in enumerate(levels)}, loose | {key: index for index, key in enumerate(keys)}
 
 

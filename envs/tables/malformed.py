@@ -9,7 +9,7 @@ from pentathlon.envs.tables.column import Column, folded
 from pentathlon.envs.tables.numbers import parse_numbers
 from pentathlon.kernel import Array
 
-_TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\b.{0,20}")
+_TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis)( ?[:(].*)?")
 _GLANCE, _LEAST_TERMS = 50, 5
 
 

@@ -79,17 +79,17 @@ def _decimal(column: Column) -> tuple[str | None, str | None]:
 
 
 def _plain(column: Column, decimal: str) -> Array:
-    """Each row's number where its cell is bare digits, else NaN. Arrow reads those thirty times as fast as `_read`."""
+    """Each row's number where its cell is bare digits, else NaN. Arrow reads those far faster than `_read`."""
     if len(column) <= FEW_ROWS:
         return np.full(len(column), np.nan)
-    text, mark = column.values, _MARKS[decimal]
-    text = text.dictionary_decode() if isinstance(text, pa.DictionaryArray) else text
-    if decimal == "point":
-        with contextlib.suppress(pa.ArrowInvalid):
-            return np.array(text.cast(pa.float64()))
+    text = column.text
+    if decimal == "comma":  # A dot is then a mark between thousands, which is left to `_read`.
+        text = pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")
+    with contextlib.suppress(pa.ArrowInvalid):
+        return np.array(text.cast(pa.float64()))
     text = pc.utf8_trim_whitespace(text)
-    text = pc.if_else(pc.match_substring_regex(text, rf"^-?\d+([{mark}]\d+)?([eE][-+]?\d+)?$"), text, None)
-    return np.array((text if mark == "." else pc.replace_substring(text, mark, ".")).cast(pa.float64()))
+    is_bare = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$")
+    return np.array(pc.if_else(is_bare, text, None).cast(pa.float64()))
 
 
 def _is_a_word(unit: str) -> bool:

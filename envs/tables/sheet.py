@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from pentathlon.envs.tables.column import Column, folded
-from pentathlon.envs.tables.files import Grid, frame_grid, read_file
+from pentathlon.envs.tables.files import read_file
 from pentathlon.envs.tables.findings import Findings
+from pentathlon.envs.tables.grid import Grid, frame_grid
 from pentathlon.envs.tables.malformed import repeated_headers, totals
 from pentathlon.envs.tables.options import ReadOptions
 from pentathlon.kernel import Array
@@ -39,6 +40,9 @@ class Sheet:
 
     def __init__(self, source: Source, named: Collection[str] = (), options: ReadOptions | None = None) -> None:
         self.options, self.name = options or _DEFAULTS, "the table"
+        if isinstance(source, Mapping) and any(map(pd.api.types.is_list_like, source.values())):
+            source = pd.DataFrame(source)
+        self._frame = source if isinstance(source, pd.DataFrame) else None
         if isinstance(source, str | os.PathLike):
             self.name, self._grid = Path(source).name, read_file(Path(source).expanduser(), named, self.options)
         elif isinstance(source, pd.DataFrame):
@@ -79,10 +83,12 @@ class Sheet:
     @property
     def frame(self) -> pd.DataFrame:
         """The cells as they are written. A file's rows are numbered as in a spreadsheet."""
+        if self._frame is not None:
+            return self._frame
         names, columns, row_names, _ = self._grid
-        arrays = (cells.to_pandas() if isinstance(cells, pa.ChunkedArray) else cells for cells in columns)
-        plain = {index: one.array if isinstance(one, pd.Series) else [one] for index, one in enumerate(arrays)}
-        return pd.DataFrame(plain, pd.Index(row_names), copy=False).set_axis(names, axis=1)
+        series = (one.to_pandas() if isinstance(one, pa.ChunkedArray) else pd.Series(one) for one in columns)
+        arrays = {index: one.array if len(one) else [None] for index, one in enumerate(series)}
+        return pd.DataFrame(arrays, row_names).set_axis(names, axis=1)
 
     @property
     def notes(self) -> list[str]:
@@ -126,6 +132,7 @@ class Sheet:
         if not len(kept := np.delete(np.arange(len(self)), rows)):
             raise ValueError(f"{self.name} has no row that fits its header")
         self._grid = Grid(names, [cells.take(kept) for cells in columns], row_names[kept], {})
+        self._frame = None if self._frame is None else self._frame.take(kept)
         self.findings = Findings(self.name, self._grid.row_names)
         first, count = row_names[rows.min()], len(row_names) - len(kept)
         self.findings.notes[""] = f"Malformed rows that were left out: {count:,}. The first is row {first}"

@@ -43,8 +43,15 @@ def test_training_reports_on_held_out_rows_and_the_model_scores_a_new_file(comma
         cells = [cell for row in csv.reader(Path(path).read_text("utf-8-sig").splitlines()) for cell in row]
         assert not [cell for cell in cells if cell.startswith("=")]
     assert "exists" in command("score run new.csv", status=2)
-    new.assign(region="East").to_csv("east.csv", index=False)
-    assert "column 'region', row 2: 'East'" in command("score run east.csv", status=2)
+    new.assign(region="East", age=["30", "", "old", "40"]).to_csv("east.csv", index=False)
+    printed = command("score run east.csv")
+    assert re.search(r"'East', counts as unknown in 4 .*row 4, age: 'old'.*Scored 3 rows", printed, re.DOTALL)
+    assert pd.read_csv("east-scored.csv")["best_action"].isna().tolist() == [False, False, True, False]
+    new.assign(age="1,234", spend=5, balance=0).to_csv("vague.csv", index=False)
+    assert "set decimal" in command("score run vague.csv", status=2)
+    assert "Scored 4 rows" in command("score run vague.csv --decimal comma")
+    new.assign(age="old").to_csv("old.csv", index=False)
+    assert "no row of old.csv can be read" in command("score run old.csv", status=2)
 
 
 def reported(output):
