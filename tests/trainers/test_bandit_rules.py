@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pentathlon.scripts.bench.bandits import measure
-from pentathlon.trainers import UCB, CheckpointError, EpsilonGreedy, GradientBandit, ThompsonSampling, load
+from pentathlon.trainers import UCB, CheckpointError, EpsilonGreedy, GradientBandit, ThompsonSampling, evaluate, load
 from tests.reference.bandit import discounted, estimates, gradient_policy
 from tests.trainers.tampering import setting, tampered
 from tests.trainers.test_bandits import Arms
@@ -97,6 +97,13 @@ def test_a_save_in_between_changes_nothing(trainer, settings, tmp_path):
     new().learn(2000).save(tmp_path / "m")
     resumed, whole = load(tmp_path / "m").learn(500), new().learn(2500)
     assert (resumed.pulls.tolist(), resumed.means.tolist()) == (whole.pulls.tolist(), whole.means.tolist())
+
+
+def test_a_model_is_judged_on_the_arms_that_its_seed_drew():
+    for seed in range(5):
+        by_id, made = (ThompsonSampling(env, seed=seed).learn(5000) for env in (ID, gymnasium.make(ID)))
+        assert by_id.means.tolist() == made.means.tolist()
+        assert evaluate(by_id, ID, 10)["regret"].mean < 0.05
 
 
 def test_an_index_beside_the_books_bound_is_refused_on_a_model_that_has_it(tmp_path):

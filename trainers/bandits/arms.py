@@ -65,7 +65,8 @@ class BanditTrainer(KernelTrainer[S]):
 
     def set_arrays(self, saved: Arrays) -> None:
         declared = self.memory.totals.copy()
-        super().set_arrays({"counts": saved["arms"]["pulls"]} | saved)  # Before trainers could forget, they were one.
+        # A checkpoint with no counts is from before trainers could forget, so its weights are the counts.
+        super().set_arrays(saved if "counts" in saved else saved | {"counts": saved["arms"]["pulls"]})
         arms, totals, counts = self.memory.arms, self.memory.totals, self.memory.counts
         totals["low"] = np.minimum(totals["low"], declared["low"])  # A load may pass a wider reward_range.
         totals["high"] = np.maximum(totals["high"], declared["high"])
