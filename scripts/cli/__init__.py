@@ -16,6 +16,7 @@ from typer import Argument, Context, Option
 from pentathlon.files import locked
 from pentathlon.options import literal
 from pentathlon.registry import STUDIES, resolve_id
+from pentathlon.scripts.cli import offers
 from pentathlon.scripts.cli.arguments import (
     Algo,
     Deterministic,
@@ -140,9 +141,14 @@ def score(
 ) -> None:
     """Add the best action, and each action's expected reward, to every row of a table."""
     from pentathlon.scripts.experiments.scoring import score_file
-    from pentathlon.trainers import load
+    from pentathlon.trainers import load, logs
+    from pentathlon.trainers.logs.policy import is_policy
 
-    print(score_file(load(name), data, out, context.args))
+    print(score_file(logs.load(name) if is_policy(name) else load(name), data, out, context.args))
+
+
+for _command in (offers.fit, offers.estimate, offers.decide, offers.update):
+    app.command(context_settings=_EXTRA_FLAGS)(_command)
 
 
 @app.command(context_settings=_EXTRA_FLAGS)

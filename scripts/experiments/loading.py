@@ -40,6 +40,8 @@ def open_model(name: str, flags: Sequence[str] = ()) -> LoadedModel:
             raise ValueError(f"the environment of {name} cannot be made from the file: use evaluate() in Python")
     elif (env_id := _our_id(name)) is not None:
         model, options = pretrained(env_id), config_of(env_id)().to_json()[0]
+    elif (path / "ledger.sqlite").is_file():
+        raise ValueError(f"{name} was fitted on a log, and has no environment: use estimate, decide, score or report")
     else:
         raise FileNotFoundError(f"{name} is not a run folder, a checkpoint or an id (see pentathlon list)")
     changes = split_flags(flags, config_of(env_id))[0]

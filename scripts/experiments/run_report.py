@@ -5,17 +5,21 @@ from pathlib import Path
 import pandas as pd
 
 from pentathlon.scripts.experiments.loading import open_model
+from pentathlon.scripts.experiments.policy_report import policy_section
 from pentathlon.scripts.experiments.runs import read_versions
 from pentathlon.scripts.experiments.watching import write_clip
 from pentathlon.scripts.reporting.page import Section
 from pentathlon.trainers import RandomAgent, evaluate
 from pentathlon.trainers.common.id_defaults import defaults_for
+from pentathlon.trainers.logs.policy import is_policy
 
 MAX_STEPS = 100_000
 
 
 def run_section(folder: Path, scratch: Path) -> Section:
     """Evaluates the run's model beside random play, and films it into `scratch`."""
+    if is_policy(folder):
+        return policy_section(folder, scratch)
     if not (folder / "settings.json").is_file():
         raise FileNotFoundError(f"{folder} is not a run folder: it has no settings.json")
     model, env_id, options = loaded = open_model(str(folder))

@@ -4,7 +4,6 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from gymnasium import spaces
 
 from pentathlon.files import PathLike, append_whole
