@@ -1,4 +1,5 @@
 algo: threshold-regression
-steps: 20_000_000
+steps: 10_000_000
 episodes: 100
 metric: player/return
+model: model.zip

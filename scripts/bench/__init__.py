@@ -54,7 +54,7 @@ def bench(
     Args:
         name: A registered study, such as ``"bandit"``, or ``"all"`` for every one.
         add: Your own algorithms, by the name to show. Each is called as ``make(env, seed=seed)``, and returns an
-            object with `learn` and `predict`.
+            object with `learn` and `predict`. ``"contest"`` takes a finished player, and never calls `learn`.
         quick: Run a smoke test, with few seeds and short runs.
         only: Filters of the form ``"label=value"``. Only the cells that match all of them run.
         jobs: The number of local processes. By default, one for each core.
@@ -138,6 +138,7 @@ def _cells(name: str, add: Mapping[str, Maker], quick: bool, only: Sequence[str]
         if not isinstance(label, str) or taken or not callable(make):
             raise ValueError(f"add needs a name that {name} does not use, with a function or class; not {label!r}")
         cells += [dataclasses.replace(cell, resumes=resume_added) for cell in study.added_cells(label, make, quick)]
+    cells += [dataclasses.replace(cell, resumes=resume_added) for cell in study.paired_cells(add, quick)]
     return [cell for cell in cells if set(only) <= {f"{label}={value}" for label, value in cell.labels.items()}]
 
 

@@ -37,6 +37,7 @@ class Study:
         animated_id: An environment id. The report shows its shipped model, or its default trainer, playing.
         added_cells: ``added_cells(name, make, quick)`` returns the cells for an algorithm in `bench`'s `add`.
             With None, the study refuses added algorithms.
+        paired_cells: ``paired_cells(add, quick)`` returns the cells in which the added algorithms meet each other.
         headlines: The study's lines in the README, which ``--publish`` renews.
     """
 
@@ -48,6 +49,7 @@ class Study:
     animated_id: str | None = None
     added_cells: Callable[[str, Maker, bool], Sequence[Cell]] | None = None
     headlines: Sequence[Headline] = ()
+    paired_cells: Callable[[Mapping[str, Maker], bool], Sequence[Cell]] = lambda add, quick: ()
 
 
 def find_study(name: str) -> Study:
