@@ -1,5 +1,6 @@
 """What the contextual trainers share: the log of decisions, and scoring the rows of a new file."""
 
+import functools
 from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -37,12 +38,11 @@ class ContextualTrainer(Trainer[S]):
         self._draws = ClassDraws()
         super().__init__(env, **arguments)
 
-    def learn(
-        self, total_timesteps: int, callback: Any = None, progress_bar: bool = False, reset_num_timesteps: bool = True
-    ) -> Self:
+    @functools.wraps(Trainer.learn)
+    def learn(self, total_timesteps: int, *args: Any, **kwargs: Any) -> Self:
         if total_timesteps:
             self._draws.note(self.env_info)
-        return super().learn(total_timesteps, callback, progress_bar, reset_num_timesteps)
+        return super().learn(total_timesteps, *args, **kwargs)
 
     def _draw_arrays(self) -> Arrays:
         return nest("draws", self._draws.arrays())

@@ -43,9 +43,17 @@ def sum_trees(inputs: Array, nodes: Array, leaves: Array) -> Array:
     return totals
 
 
-def _binned(sample: Sample, edges: list[Array]) -> Array:
+@kernel(allocates=True)
+def _binned(inputs: Array, edges: Array) -> Array:
     """scikit-learn's own binning sorts every feature once for each bin if rows have weights."""
-    return np.stack([own.searchsorted(column) for own, column in zip(edges, sample.inputs.T, strict=True)], axis=1)
+    bins = np.zeros(inputs.shape, np.uint8)
+    for row in range(len(inputs)):
+        for feature in range(len(edges)):
+            below = 0
+            for edge in edges[feature]:
+                below += edge < inputs[row, feature]
+            bins[row, feature] = below
+    return bins
 
 
 def boost(train: Sample, validation: Sample, logistic: bool, seed: int) -> Array:
@@ -53,7 +61,7 @@ def boost(train: Sample, validation: Sample, logistic: bool, seed: int) -> Array
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     ordered = np.sort(train.inputs[:: -(-len(train.inputs) // _BINNED_ROWS)], axis=0)
-    edges = [np.unique(column) for column in ordered[np.arange(1, _BINS + 1) * len(ordered) // _BINS - 1].T]
+    edges = ordered[np.arange(1, _BINS + 1) * (len(ordered) - 1) // _BINS].T.copy()
     model = (HistGradientBoostingClassifier if logistic else HistGradientBoostingRegressor)(
         learning_rate=_RATE,
         max_iter=_MOST_TREES,
@@ -66,10 +74,10 @@ def boost(train: Sample, validation: Sample, logistic: bool, seed: int) -> Array
         n_iter_no_change=_PATIENCE,
         random_state=seed,
     ).fit(
-        _binned(train, edges),
+        _binned(train.inputs, edges),
         train.targets,
         train.weights,
-        X_val=_binned(validation, edges),
+        X_val=_binned(validation.inputs, edges),
         y_val=validation.targets,
         sample_weight_val=validation.weights,
     )
@@ -77,18 +85,16 @@ def boost(train: Sample, validation: Sample, logistic: bool, seed: int) -> Array
     return trees[: model.validation_score_.argmax() + 1]
 
 
-def _complete(model: Any, edges: list[Array]) -> Array:
+def _complete(model: Any, edges: Array) -> Array:
     """scikit-learn has no public way to read these trees. A test compares our sums with its predictions."""
     grown = [predictor.nodes for (predictor,) in model._predictors]
     nodes, roots = np.concatenate(grown), np.cumsum([0, *map(len, grown[:-1])])[:, None]
-    thresholds, trees = np.full((len(edges), _BINS), np.inf), np.zeros(1 + len(grown), TREE)
-    for feature, own in enumerate(edges):
-        thresholds[feature, : len(own)] = own
+    trees = np.zeros(1 + len(grown), TREE)
     level = nodes[roots]
     for depth in range(DEPTH):
         own = trees["nodes"][1:, 2**depth : 2 ** (depth + 1)]
         own["feature"] = level["feature_idx"]
-        own["threshold"] = thresholds[level["feature_idx"], level["num_threshold"].astype(int)]
+        own["threshold"] = edges[level["feature_idx"], level["num_threshold"].astype(int)]
         sides = [np.where(level["is_leaf"], level, nodes[roots + level[side]]) for side in ("left", "right")]
         level = np.stack(sides, axis=2).reshape(len(grown), -1)
     trees["leaves"][0], trees["leaves"][1:] = model._baseline_prediction, level["value"]

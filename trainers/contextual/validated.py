@@ -52,7 +52,8 @@ def _best_line(sample: Sample, folds: list[Array], logistic: bool) -> tuple[Arra
     # Scaling a rare category by its deviation would spare it most of the penalty.
     scale = np.where(((sample.inputs == low) | (sample.inputs == high)).all(axis=0), (high - low) / 2, scale)
     scale[low == high] = np.inf
-    scaled = sample._replace(inputs=(sample.inputs - centre) / scale)
+    scaled = sample._replace(inputs=sample.inputs - centre)
+    np.divide(scaled.inputs, scale, out=scaled.inputs)
     held = sample.take(np.concatenate([np.flatnonzero(fold) for fold in folds]))
     trains = [scaled._replace(weights=scaled.weights * ~fold) for fold in folds]
     lines, tried = [np.zeros(len(scale) + 1)] * len(folds), []

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pentathlon.envs.tables.column import folded
 from pentathlon.envs.tables.encoding import encode
@@ -80,6 +81,7 @@ def fit(
     allowed, encoding = terms.eligibility(sheet, offers), fit_encoding(sheet, named)
     rows = rows._replace(contexts=encode(sheet, encoding))
     del sheet
+    pa.default_memory_pool().release_unused()  # Or else Arrow keeps the room that the text took.
 
     rng = np.random.default_rng(derive(seed, "agent"))
     learned, held = split(rows.customers, times, rng)

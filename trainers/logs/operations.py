@@ -87,7 +87,7 @@ def decide(
     made = {"offer": np.full(len(index), "", object), "propensity": np.full(len(index), np.nan)}
     made[DECISION_ID], digest = made["offer"].copy(), None
     if decided.any():
-        contexts, allowed = contexts[decided], allowed[decided]
+        contexts, allowed = (contexts, allowed) if decided.all() else (contexts[decided], allowed[decided])
         if out is not None:
             request = repr((state.offers, terms, customers is None or customers.tolist())).encode()
             digest = hashlib.sha256(request + hashlib.sha256(contexts.data).digest() + allowed.tobytes()).hexdigest()

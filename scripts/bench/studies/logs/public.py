@@ -12,6 +12,7 @@ import pandas as pd
 from pentathlon.envs.tables.encoding import encode
 from pentathlon.envs.tables.inference import fit_encoding
 from pentathlon.envs.tables.named import read_labels
+from pentathlon.envs.tables.options import ReadOptions
 from pentathlon.envs.tables.sheet import Sheet
 from pentathlon.kernel import Array
 from pentathlon.scripts.bench.runner import Row
@@ -45,7 +46,7 @@ class Labelled(NamedTuple):
 
 @functools.cache
 def _labelled(name: str) -> Labelled:
-    sheet = Sheet(path_of(name), [target := TARGETS[name]])
+    sheet = Sheet(path_of(name), [target := TARGETS[name]], ReadOptions(skip_malformed=True))
     labels = read_labels(sheet.column(target))[0]
     return Labelled(sheet.frame.drop(columns=target), encode(sheet, fit_encoding(sheet, [target])), labels)
 
