@@ -19,7 +19,8 @@ LEAST_SAMPLE = 30
 _UNCOVERED, _OVERCOVERED = 0.02, 0.05
 _SURE = 1.7
 """Half-widths of a 95% interval: about one chance in two thousand."""
-_Z = 1.96
+_MISSED = 3
+"""The rule of three: a sample that shows none of some event allows for this many, with 95% confidence."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,11 +62,11 @@ class Estimator:
         return len(self._rows)
 
     def _mean(self, terms: Array, over: Array | None = None, weights: Array | None = None) -> Estimate:
-        """With `weights`, the interval allows for one more row at each extreme reward, as a rare one may be missed."""
+        """With `weights`, the interval also allows for extreme rewards that the sample may have missed."""
         bottom = self._rows if over is None else np.bincount(self._customers, over)
         mean, low, high = estimate(np.bincount(self._customers, terms), bottom)
         usual = 0 if weights is None or not weights.any() else weights @ weights / np.abs(weights).sum()
-        half = math.hypot((high - low) / 2, _Z * usual * self._extremes / bottom.sum())
+        half = math.hypot((high - low) / 2, _MISSED * usual * self._extremes / bottom.sum())
         return Estimate(mean, mean - half, mean + half)
 
     def _terms(self, chances: Array | None) -> tuple[Array, Array]:

@@ -1,0 +1,68 @@
+"""The whole path, as a team would walk it."""
+
+import multiprocessing
+import re
+import shlex
+import signal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pentathlon.scripts.bench.studies.logs.simulation import chances_of_staying, customers, of_offers, simulated_log
+from pentathlon.trainers import logs
+from tests.logs.crashing import crash
+from tests.support import ROOT
+
+pytestmark = pytest.mark.slow
+
+
+def test_twelve_weeks_with_a_kill_in_every_command(command):
+    forks, rng = multiprocessing.get_context("forkserver"), np.random.default_rng(0)
+    forks.set_forkserver_preload(["pentathlon.trainers.logs", "tests.logs.crashing"])
+
+    def killed_and_repeated(line, moment):
+        (process := forks.Process(target=crash, args=(shlex.split(line), moment, Path.cwd()))).start()
+        process.join(200)
+        assert process.exitcode == -signal.SIGKILL
+        command(line, status=2 if moment == "after" and line.startswith("decide") else 0)
+
+    simulated_log(rng, 200).to_csv("log.csv", index=False)
+    fit = "fit log.csv --action offer --reward kept --propensity p --id customer --oracle linear --out run"
+    killed_and_repeated(fit, "before")
+    weeks, regrets = [], []
+    for week in range(1, 13):
+        (people := customers(rng, 1000, first=1000 * week)).to_csv("people.csv", index=False)
+        moment = ("writing", "before", "after")[week % 3]
+        killed_and_repeated(f"decide run people.csv --cap 60% --capped call --capped discount --out {week}.csv", moment)
+        decided, chances = pd.read_csv(f"{week}.csv"), chances_of_staying(people)
+        earned = of_offers(chances, decided["offer"])
+        regrets.append((chances[:, : 3 + (week >= 6)].max(axis=1) - earned).mean())
+        weeks.append(decided.assign(kept=1 * (rng.random(1000) < earned), due=week + rng.integers(4, size=1000)))
+        due = (everything := pd.concat(weeks))[everything["due"].isin([week - 1, week])]
+        due.sample(frac=1, random_state=0).to_csv("outcomes.csv", index=False)
+        killed_and_repeated(f"update run outcomes.csv {'--add gift' * (week == 5)}", moment)
+
+    ledger, is_due = (policy := logs.load("run")).decisions(), everything["due"].to_numpy() <= 12
+    for name in ("decision_id", "offer"):
+        assert ledger[name].tolist() == everything[name].tolist()
+    np.testing.assert_equal(ledger["reward"].to_numpy(), np.where(is_due, everything["kept"], np.nan))
+    assert policy._state.model.counts.sum() == 200 + is_due.sum()
+    assert regrets[4] < regrets[0]
+    assert regrets[11] < 0.75 * regrets[5]
+    for offer in policy.offers:  # An offer that comes as often as its propensities say has weights that average 1.
+        weights = ((ledger["offer"] == offer) / ledger["propensity"])[5000 * (offer == "gift") :]
+        assert abs(weights.mean() - 1) < 3.5 * weights.sem() < 0.35
+
+
+def test_the_page_runs_as_written(command, data_file):
+    pd.read_csv(data_file("hillstrom.csv"), nrows=6000).to_csv("hillstrom.csv", index=False)
+    page, names = (ROOT / "docs" / "logs.md").read_text(encoding="utf-8"), {}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        for line in code.replace("\\\n", "").splitlines() if language == "sh" else ():
+            command(line.removeprefix("pentathlon "))
+    assert (pd.read_csv("decisions.csv")["offer"] != "No E-Mail").sum() == 450
+    assert names["policy"].decisions()["reward"].tolist() == [1]
