@@ -6,18 +6,19 @@ from typing import Any
 
 import pygame
 
-from pentathlon.registry import PROBLEMS, resolve
+from pentathlon.registry import GAMES, PROBLEMS, resolve
+from pentathlon.scripts.experiments.first_seat import FirstSeat
 from pentathlon.scripts.experiments.watching import asks_to_quit
 from pentathlon.trainers.common.recipe import make_env
 
 
 def play(env_id: str, options: dict[str, Any], seed: int | None, report: Callable[[str], None]) -> None:
     """Open a window on `env_id` with its `options` and `seed`, until Esc. Messages go to `report`."""
-    playable = {name: resolve(entry).controls for name, entry in PROBLEMS.items() if resolve(entry).controls}
+    playable = {name: resolve(entry).controls for name, entry in (PROBLEMS | GAMES).items() if resolve(entry).controls}
     if env_id not in playable:
         raise ValueError(f"{env_id} has no controls for a person; play one of: {', '.join(playable)}")
     controls = playable[env_id]
-    env: Any = make_env(env_id, render_mode="human", **options)
+    env: Any = (FirstSeat if env_id in GAMES else make_env)(env_id, render_mode="human", **options)
     with contextlib.closing(env):
         env.reset(seed=seed)
         report(f"{controls.help} Esc quits.")

@@ -18,6 +18,7 @@ ESTIMATED_PROPENSITIES = (
     "The propensities are estimated from the features. That assumes that the features hold everything that decided "
     "who got which offer. If they do not, these values are biased, and their intervals do not show it."
 )
+_MOST_REASONS = 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,15 +74,15 @@ class Comparison:
     def verdict(self) -> list[str]:
         """Sentences that say whether the new policy's leads are beyond chance, and why any value is missing."""
         missing = {name: value.problem for name, (value, _) in self.named().items() if value.problem}
-        said = [f"{name} has no estimate, as {problem}." for name, problem in missing.items()]
+        said = [f"No estimate for {name!r}, as {problem}." for name, problem in list(missing.items())[:_MOST_REASONS]]
+        if len(missing) > _MOST_REASONS:
+            said.append(f"{len(missing) - _MOST_REASONS} more constant offers have no estimate.")
         if self.lead_over_log is not None:
             said.append(_judged(self.lead_over_log, "the logging policy"))
         if self.leads:
             # A lead over all of them must be a lead over each, so picking the closest costs no confidence.
-            closest = min(
-                self.leads,
-                key=lambda offer: (self.leads[offer].high >= 0, self.leads[offer].low > 0, self.leads[offer].mean),
-            )
+            ranks = {offer: (lead.high >= 0, lead.low > 0, lead.mean) for offer, lead in self.leads.items()}
+            closest = min(ranks, key=ranks.__getitem__)
             every = "every constant offer" + " that the log covers" * (len(self.leads) < len(self.constants))
             lead = self.leads[closest]
             said.append(_judged(lead, every if lead.low > 0 else f"always choosing {closest}"))
@@ -148,7 +149,7 @@ def compare(
     if terms.cost:
         notes = [*notes, "Rewards are net of costs."]
     if terms.eligible or terms.capped:
-        notes = [*notes, "Each constant offer keeps to the same limits, and chooses at random where they bind."]
+        notes = [*notes, "The constant offers keep to the limits too, by choosing at random. The log need not have."]
     return Comparison(
         rows=len(log.actions),
         customers=estimator.customers,

@@ -25,6 +25,12 @@ CREATE TABLE decisions (
 );
 CREATE TABLE unwritten (digest TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL);
 """
+_ID = "batch || '-' || number"
+_REWARD = "SELECT reward FROM decisions WHERE number = ? AND batch = ?"
+_UNWRITTEN = f"""SELECT offer, propensity, {_ID}, reward FROM unwritten JOIN decisions ON number BETWEEN first AND last
+WHERE digest = ? ORDER BY number"""
+_SETTLED = f"""SELECT coalesce(customer, {_ID}), offer, features, reward FROM decisions
+WHERE reward NOTNULL ORDER BY number"""
 _WAIT_SECONDS, _PART_BYTES = 600, 2**24
 _DECISION_ID = re.compile(r"(d[0-9a-f]{8})-(\d{1,18})")
 
@@ -86,10 +92,8 @@ class Ledger:
             copy.execute("PRAGMA journal_mode = WAL")  # A commit then waits for the disk once, and readers never wait.
 
     def keep_log(self, log: Log, weights: Array) -> None:
-        columns, step = (
-            (log.contexts, log.actions, log.rewards, weights, log.customers),
-            _PART_BYTES // self._record.itemsize,
-        )
+        columns = log.contexts, log.actions, log.rewards, weights, log.customers
+        step = _PART_BYTES // self._record.itemsize
         with self._transaction() as db:
             for first in range(0, len(weights), step):
                 part = np.rec.fromarrays([column[first : first + step] for column in columns], self._record)
@@ -114,16 +118,10 @@ class Ledger:
             (first,) = db.execute("SELECT coalesce(max(number), 0) + 1 FROM decisions").fetchone()
             (names, chances), numbers = choose(first), range(first, first + len(contexts))
             batch, who = f"d{secrets.token_hex(4)}", [None] * len(contexts) if customers is None else customers
+            features = map(np.ndarray.tobytes, contexts.astype("<f4", copy=False))
             db.executemany(
                 f"INSERT INTO decisions VALUES (?, '{batch}', {int(time.time())}, ?, ?, ?, ?, NULL)",
-                zip(
-                    numbers,
-                    who,
-                    names,
-                    chances.tolist(),
-                    map(np.ndarray.tobytes, contexts.astype("<f4", copy=False)),
-                    strict=True,
-                ),
+                zip(numbers, who, names, chances.tolist(), features, strict=True),
             )
             if digest:
                 db.execute("REPLACE INTO unwritten VALUES (?, ?, ?)", (digest, first, numbers[-1]))
@@ -142,15 +140,12 @@ class Ledger:
         with self._transaction() as db:
             for name, reward in zip(ids[given], rewards[given].tolist(), strict=True):
                 batch, number = parts.groups() if (parts := _DECISION_ID.fullmatch(name.lower())) else ("", 0)
-                found = db.execute(
-                    "SELECT reward FROM decisions WHERE number = ? AND batch = ?", (number, batch)
-                ).fetchone()
+                found = db.execute(_REWARD, (number, batch)).fetchone()
                 if found is None:
                     unknown.append(name)
                 elif found[0] is None:
-                    recorded += db.execute(
-                        "UPDATE decisions SET reward = ? WHERE number = ?", (reward, number)
-                    ).rowcount
+                    db.execute("UPDATE decisions SET reward = ? WHERE number = ?", (reward, number))
+                    recorded += 1
                 elif found[0] == reward:
                     repeated += 1
                 else:
@@ -163,17 +158,14 @@ class Ledger:
         Our own decisions depend on nothing that is hidden from the model, so they all weigh the same.
         """
         with self._transaction("DEFERRED") as db:
-            parts = [
-                np.frombuffer(part, self._record) for (part,) in db.execute("SELECT records FROM log ORDER BY rowid")
-            ]
+            logged = db.execute("SELECT records FROM log ORDER BY rowid")
+            parts = [np.frombuffer(part, self._record) for (part,) in logged]
             settled = db.execute(_SETTLED)
             while rows := settled.fetchmany(_PART_BYTES // self._record.itemsize):
                 customers, names, features, rewards = zip(*rows, strict=True)
                 contexts = np.frombuffer(b"".join(features), "<f4").reshape(-1, self._size)
-                keys, actions = (
-                    customer_keys(np.array(customers, object)),
-                    pd.Index(offers).get_indexer(pd.Index(names)),
-                )
+                actions = pd.Index(offers).get_indexer(pd.Index(names))
+                keys = customer_keys(np.array(customers, object))
                 parts.append(np.rec.fromarrays([contexts, actions, rewards, np.ones(len(rows)), keys], self._record))
         context, action, reward, weight, customer = (
             np.concatenate([part[name] for part in parts]) for name in self._record.names or ()
@@ -183,17 +175,5 @@ class Ledger:
     def decisions(self) -> pd.DataFrame:
         with self._transaction("DEFERRED") as db:
             rows = db.execute(f"SELECT {_ID}, made, customer, offer, propensity, reward FROM decisions ORDER BY number")
-            table = pd.DataFrame(
-                rows.fetchall(), columns=["decision_id", "made", "customer", "offer", "propensity", "reward"]
-            )
-        return table.assign(
-            made=pd.to_datetime(table["made"], unit="s", utc=True), reward=table["reward"].astype(float)
-        )
-
-
-_ID = "batch || '-' || number"
-_UNWRITTEN = f"""SELECT offer, propensity, {_ID}, reward FROM unwritten JOIN decisions ON number BETWEEN first AND last
-WHERE digest = ? ORDER BY number"""
-_SETTLED = (
-    f"SELECT coalesce(customer, {_ID}), offer, features, reward FROM decisions WHERE reward NOTNULL ORDER BY number"
-)
+            table = pd.DataFrame(rows.fetchall(), columns=["decision_id", *(one[0] for one in rows.description[1:])])
+        return table.astype({"reward": float}).assign(made=pd.to_datetime(table["made"], unit="s", utc=True))
