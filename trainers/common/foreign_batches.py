@@ -6,9 +6,8 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from pettingzoo.utils import BaseParallelWrapper
+from pettingzoo.utils.wrappers import BaseParallelWrapper
 
-from pentathlon.envs.adapters.vector import ProblemVectorEnv
 from pentathlon.kernel import Array
 
 
@@ -19,8 +18,8 @@ def is_vec_env(env: Any) -> bool:
 
 def as_vector_env(venv: Any) -> Any:
     """What a trainer plays for the `VecEnv` `venv`. For a bare single-agent one of ours, that is its native batch."""
-    batch = vars(venv).get("batch")
-    return batch if isinstance(batch, ProblemVectorEnv) and not hasattr(batch, "agents") else VecEnvBatch(venv)
+    is_ours = type(venv).__module__ == "pentathlon.envs.sb3"  # A subclass may change what a step does.
+    return venv.batch if is_ours and not hasattr(venv.batch, "agents") else VecEnvBatch(venv)
 
 
 class VecEnvBatch(VectorEnv[Any, Any, Array]):

@@ -19,7 +19,7 @@ def run(model: Progress, train: Chunk, total_timesteps: int, callbacks: Sequence
     """Call `train` until `model` has taken `total_timesteps` more steps, or one of the `callbacks` stops it."""
     # A batch overshoots its goal. Counting on from the goal keeps N + N steps equal to 2N.
     model.step_goal = min(model.step_goal, model.steps_trained) + total_timesteps
-    model.episode_limit = NO_LIMIT
+    model.episode_limit, model.logger.step = NO_LIMIT, model.steps_trained
     with deferred_interrupt() as interrupt, contextlib.ExitStack() as cleanup:
         for callback in callbacks:
             callback.on_start(model, total_timesteps)

@@ -58,7 +58,7 @@ def leaves(space: Any) -> list[Leaf]:
 
 def flat_size(space: Any) -> int:
     """How many numbers an observation of `space` holds."""
-    return math.prod(space.shape) if isinstance(space, _PLAIN) else _layout(space).limits.shape[1]
+    return math.prod(space.shape or ()) if isinstance(space, _PLAIN) else _layout(space).limits.shape[1]
 
 
 def row_dtype(space: Any) -> np.dtype[Any]:

@@ -83,7 +83,7 @@ class SB3Callbacks(Callback):
     def _steps_aside(self, steps: int) -> list[tuple[int, Locals]]:
         """Callbacks count their calls, so they also hear of steps outside the episodes, such as a rewind's tries."""
         nothing = {"rewards": self._by_copy(0 * self._rollout.returns), "dones": np.zeros(self._num_envs, np.bool_)}
-        step = self._state() | nothing | {"infos": [{} for _ in range(self._num_envs)]}
+        step: Locals = self._state() | nothing | {"infos": [{} for _ in range(self._num_envs)]}
         return [(self._num_envs, step)] * (steps // self._num_envs)
 
     def on_step(self, model: Progress) -> bool:
