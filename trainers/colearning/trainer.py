@@ -167,7 +167,7 @@ class CoLearning(GridPolicy, Trainer[CoLearningSettings]):
     def _compiled_steps(self) -> int:
         """How far the compiled loop may go. The adapter takes an episode's last step, to record it and reset."""
         env = self.env_info.native
-        if env is None or env.render_mode == "human":
+        if env is None or env.render_mode == "human" or self.env_info.watched:
             return 0
         last = min(env.problem.config.max_cycles, getattr(env, "step_limit", NO_LIMIT))
         return int(last - self._grid["elapsed"] - 1)

@@ -24,6 +24,11 @@ _MOST_FOR_KERNELS = 200_000
 _NEGLIGIBLE = -20.0  # An action so many temperatures below the best is never drawn.
 
 
+Chance = tuple[float, float]
+"""The probability of a random action, and the temperature of the softmax that chooses otherwise."""
+GREEDY = (0.0, 0.0)
+
+
 class Choice(NamedTuple):
     """What `QPolicy.act` returns, with a row for each player."""
 
@@ -94,6 +99,7 @@ class QPolicy:
     """
 
     best_when_greedy = False
+    takes_any_agent = True
 
     def __init__(self, settings: Any, role_spaces: Spaces, encoder: Encoder | None, seed: int, device: torch.device):
         self.settings, self.device, self._spaces = settings, device, role_spaces
@@ -104,13 +110,15 @@ class QPolicy:
             torch.default_generator.manual_seed(derive(seed, "agent", 0))
             kind = NormedNetwork if is_pqn else LstmNetwork
             self.network: Network = (
-                kind(settings, features_for(self.inputs, settings), int(actions.n)).to(device).eval()
+                kind(settings, features_for(self.inputs, settings), int(actions.n)).to(device)
             )
         self.prediction_stream = new_stream(derive(seed, "prediction"))
         n_weights = sum(parameter.numel() for parameter in self.network.parameters())
         self._few = _MOST_FOR_KERNELS // n_weights if self.network.takes_arrays and device.type == "cpu" else 0
         self._cap = math.inf if settings.temperature_cap is None else settings.temperature_cap
-        self._first_action = int(actions.start)
+        self._first_action, temperature = int(actions.start), settings.temperature_predict
+        self.chance: Chance = (settings.epsilon_predict, settings.temperature if temperature is None else temperature)
+        """That of `predict`."""
 
     def new_states(self, players: int) -> Array:
         """The first recurrent state of each of `players`. A state's last column is the last action plus 1."""
@@ -122,7 +130,7 @@ class QPolicy:
         if not (np.isfinite(states).all() and np.isin(states[..., -1], range(self.action_space.n + 1)).all()):
             raise CheckpointError("the checkpoint is damaged: a recurrent state or its last action is out of range")
 
-    def act(self, inputs: Array, states: Array, masks: Array | None, streams: Array, epsilon: float | None) -> Choice:
+    def act(self, inputs: Array, states: Array, masks: Array | None, streams: Array, chance: Chance) -> Choice:
         """Choose an action for each player.
 
         Args:
@@ -130,7 +138,7 @@ class QPolicy:
             states: The recurrent states, a row for each player.
             masks: Which actions are legal, a row for each player; or None if all are.
             streams: One random stream for all the rows, or one for each.
-            epsilon: The chance of a random action. With None the choice is greedy, whatever the temperature.
+            chance: How far the choice may stray from the best action.
         """
         if len(inputs) <= self._few:
             values, memory = self.network.step(inputs, states[:, :-1])
@@ -138,7 +146,6 @@ class QPolicy:
             with torch.inference_mode():
                 values, memory = self.network.step(self.tensor(inputs), self.tensor(states[:, :-1]))
             values, memory = values.numpy(force=True), memory.numpy(force=True)
-        chance = (0.0, 0.0) if epsilon is None else (epsilon, self.settings.temperature)
         return Choice(*_choose(values, memory, masks, streams, *chance, self._cap))
 
     def tensor(self, array: Array) -> torch.Tensor:
@@ -161,7 +168,7 @@ class QPolicy:
             observation: One observation, or a batch of them.
             state: The recurrent state that the last call returned. None starts new episodes.
             episode_start: For each observation, whether it is the first of an episode.
-            deterministic: Take the action of highest value, without `temperature` or `epsilon_predict`.
+            deterministic: Take the action of highest value, without `temperature_predict` or `epsilon_predict`.
             action_masks: For each observation, whether each action is legal.
             streams: A random stream for each observation, to draw from in place of `prediction_stream`.
 
@@ -176,13 +183,13 @@ class QPolicy:
         if episode_start is not None:
             states = np.where(np.reshape(episode_start, (-1, 1)), np.float32(0), states).reshape(shape)
         masks = masks_for(rows, self._spaces, action_masks)
-        epsilon = None if deterministic else self.settings.epsilon_predict
+        chance = GREEDY if deterministic else self.chance
         given = self.inputs.encode(rows, states), states, masks, self.prediction_stream if streams is None else streams
         if len(rows) <= self._few:
-            actions, states, _ = self.act(*given, epsilon)
+            actions, states, _ = self.act(*given, chance)
         else:
             with using_threads(self.settings.torch_threads):
-                actions, states, _ = self.act(*given, epsilon)
+                actions, states, _ = self.act(*given, chance)
         if self._first_action or actions.dtype != self.action_space.dtype:
             actions = (actions + self._first_action).astype(self.action_space.dtype)
         return actions if batched else actions[0], states

@@ -172,6 +172,7 @@ class Extracted(Features):
     def __call__(self, rows: Tensor) -> Batch:
         flat = rows.reshape(-1, rows.shape[-1])
         shown = {self._key(part): self._shown(part, flat) for part in self.inputs.parts}
+        self.extractor.train(torch.is_grad_enabled())  # For its dropout and batch normalisation.
         features = self.extractor(next(iter(shown.values())) if self._is_whole else shown)
         return joined(features.reshape(*rows.shape[:-1], -1), self._floats(rows)[..., self.inputs.first_action :])
 

@@ -21,6 +21,7 @@ with needs_extra("deep"):
 Batch = Any
 """A tensor with features along its last axis, or a float32 array shaped [player, feature]."""
 CLIP, _EPSILON = 10.0, 1e-5
+_TAPS, _LAGS = 4, 3
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
@@ -75,18 +76,22 @@ def _lstm_step(inputs: Array, state: Array, weight: Array, own_weight: Array, bi
 
 
 @kernel(allocates=True)
-def _min_gru_step(inputs: Array, state: Array, weight: Array, bias: Array) -> Array:
-    gates, out, width = _dense(inputs, weight, bias, False), np.empty_like(state), state.shape[1]
-    for row, unit in np.ndindex(out.shape):
-        out[row, unit] = state[row, unit] + _sigmoid(gates[row, unit]) * (gates[row, width + unit] - state[row, unit])
+def _min_gru_step(inputs: Array, state: Array, weight: Array, bias: Array, taps: int) -> Array:
+    gates, out, width = _dense(inputs, weight, bias, False), np.empty(state.shape, np.float32), len(bias) // 2
+    for row in range(len(out)):
+        for unit in range(width):
+            out[row, unit] = state[row, unit] + _sigmoid(gates[row, unit]) * (gates[row, width + unit] - state[row, unit])
+        for index in range(width, out.shape[1]):
+            out[row, index] = state[row, index - taps]
     return out
 
 
 @kernel(allocates=True)
 def _standardise(inputs: Array, mean: Array, scale: Array) -> Array:
     out = np.empty(inputs.shape, np.float32)
-    for row, index in np.ndindex(out.shape):
-        out[row, index] = min(max((inputs[row, index] - mean[index]) * scale[index], -CLIP), CLIP)
+    for row in range(len(out)):
+        for index in range(len(mean)):
+            out[row, index] = min(max((inputs[row, index] - mean[index]) * scale[index], -CLIP), CLIP)
     return out
 
 
@@ -159,7 +164,7 @@ class LSTM(nn.LSTM, _Layer):
 
 
 class _Scan(torch.autograd.Function):
-    """Each state is `keep` times the one before, plus `add`. As one node of the graph, it is cheaper to differentiate."""
+    """Each state is `keep` times the one before, plus `add`. One node for the whole loop saves time."""
 
     @staticmethod
     def forward(context: Any, keep: Tensor, add: Tensor, start: Tensor) -> Tensor:
@@ -182,26 +187,35 @@ class _Scan(torch.autograd.Function):
 class MinGRU(nn.Linear, _Layer):
     """A recurrence whose gates depend only on the input, so that all steps share one matrix product.
 
-    Feng et al. (2024), "Were RNNs All We Needed?".
+    Feng et al. (2024), "Were RNNs All We Needed?". Such units blur the order of what they have seen. So after its
+    `width` units, the state also holds what the last few of them were on each of the last `_LAGS` steps.
     """
 
     def __init__(self, size: int, width: int) -> None:
         super().__init__(size, 2 * width)
+        self.width, self.taps = width, min(width, _TAPS)
+        self.state_size = width + self.taps * _LAGS
+        with torch.no_grad():  # The units that are delayed begin by following the input.
+            self.bias[width - self.taps : width] += 3
 
     def step(self, inputs: Batch, state: Batch) -> Batch:
         """The next state."""
         if isinstance(inputs, np.ndarray):
-            return _min_gru_step(inputs, state, *self.arrays)
+            return _min_gru_step(inputs, state, *self.arrays, self.taps)
         gate, content = self._gate_and_content(inputs)
-        return torch.lerp(state, content, gate)
+        return joined(torch.lerp(state[:, : self.width], content, gate), state[:, self.width - self.taps : -self.taps])
 
-    def __call__(self, inputs: Tensor, start: Tensor, goes_on: Tensor) -> Tensor:
-        """The state after each step of [step, player, feature] inputs. It is wiped first where `goes_on` is 0."""
+    def __call__(self, inputs: Tensor, start: Tensor, goes_on: Tensor) -> list[Tensor]:
+        """The parts of the state after each step of [step, player, feature] inputs. A 0 in `goes_on` wipes it first."""
         gate, content = self._gate_and_content(inputs)
-        return _Scan.apply(torch.addcmul(goes_on, gate, goes_on, value=-1), gate * content, start)  # type: ignore[no-any-return]
+        parts = [_Scan.apply(torch.addcmul(goes_on, gate, goes_on, value=-1), gate * content, start[:, : self.width])]
+        line = parts[0][..., -self.taps :]
+        for first in start[None, :, self.width - self.taps : -self.taps].chunk(_LAGS, dim=-1):
+            parts.append(line := torch.cat([first, line[:-1]]) * goes_on)
+        return parts
 
     def _gate_and_content(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        gate, content = functional.linear(inputs, self.weight, self.bias).float().chunk(2, dim=-1)
+        gate, content = functional.linear(inputs, self.weight, self.bias).chunk(2, dim=-1)
         return gate.sigmoid(), content
 
 

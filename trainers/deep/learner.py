@@ -11,14 +11,12 @@ from pentathlon.kernel import Array
 from pentathlon.streams import derive, new_stream
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
 from pentathlon.trainers.common.rollout import Transitions
-from pentathlon.trainers.deep.actor import QPolicy
+from pentathlon.trainers.deep.actor import Chance, QPolicy
 from pentathlon.trainers.deep.layers import Standardiser
 from pentathlon.trainers.deep.network import Network
 from pentathlon.trainers.deep.reward_scaler import RewardScaler
 from pentathlon.trainers.deep.weights import (
     Adam,
-    adam_moments,  # noqa: F401
-    load_adam_moments,  # noqa: F401
     load_weights,
     moments_from_arrays,
     moments_to_arrays,
@@ -27,6 +25,7 @@ from pentathlon.trainers.deep.weights import (
 )
 
 import torch  # isort: skip  (after the network's module, which explains a missing extra)
+from torch.optim.swa_utils import get_ema_multi_avg_fn  # isort: skip
 
 
 class Tick(NamedTuple):
@@ -60,9 +59,9 @@ class Learner(ABC):
         shared = [*network.buffers(), *(one for one in network.modules() if isinstance(one, Standardiser))]
         return copy.deepcopy(original, {id(one): one for one in shared})
 
-    def act(self, obs: Array, masks: Array | None, epsilon: float) -> Array:
+    def act(self, obs: Array, masks: Array | None, chance: Chance) -> Array:
         self._inputs, self._acted_from, self._masks = self.policy.inputs.encode(obs, self.states), self.states, masks
-        actions, self.states, self._best = self.actor.act(self._inputs, self.states, masks, self.stream, epsilon)
+        actions, self.states, self._best = self.actor.act(self._inputs, self.states, masks, self.stream, chance)
         return actions
 
     @abstractmethod
@@ -89,10 +88,8 @@ class Learner(ABC):
             chosen, gradient, settings.rate(tick.after, tick.progress_remaining), settings.max_grad_norm
         )
         if settings.averaging:
-            share = 1 / (1 + settings.averaging * self.updates.item())
-            with torch.no_grad():
-                for average, weight in zip(self._averages, self.optimizer.parameters, strict=True):
-                    average.lerp_(weight, share)
+            kept = 1 - 1 / (1 + settings.averaging * self.updates.item())
+            get_ema_multi_avg_fn(kept)(self._averages, self.optimizer.parameters, None)
         self.updates += 1
 
     def arrays(self, resumable: bool) -> Arrays:

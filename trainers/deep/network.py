@@ -86,14 +86,14 @@ class NormedNetwork(Network):
         super().__init__(features)
         width, *later = settings.net_arch
         self.first = NormedDense(features.size, width)
-        self.state_size = settings.memory * settings.has_memory
-        self.memory = MinGRU(width, self.state_size) if self.state_size else None
+        self.memory = MinGRU(width, settings.memory) if settings.has_memory else None
+        self.state_size = 0 if self.memory is None else self.memory.state_size
         widths = [width + self.state_size, *later]
         self.later = nn.ModuleList(itertools.starmap(NormedDense, itertools.pairwise(widths)))
         self.values = Dense(widths[-1], n_actions, relu=False)
-        with torch.no_grad():  # Random preferences would outweigh the first rewards.
-            self.values.weight.mul_(0.1)
-            self.values.bias.zero_()
+        with torch.no_grad():  # Some random preferences make a player explore. Large ones outweigh the first rewards.
+            self.values.weight.mul_(0.4)
+            self.values.bias.fill_(settings.initial_value)
         self._before: list[Any] = [features, self.first]
         self._after: list[Any] = [*self.later, self.values]
 
@@ -101,7 +101,7 @@ class NormedNetwork(Network):
         """The values at every step from `state`. `goes_on` is 0 where a step begins an episode, and 1 elsewhere."""
         hidden = _through(self._before, inputs)
         if self.memory is not None:
-            hidden = joined(hidden, self.memory(hidden, state, goes_on))
+            hidden = joined(hidden, *self.memory(hidden, state, goes_on))
         return _through(self._after, hidden)
 
     def step(self, inputs: Batch, state: Batch) -> tuple[Batch, Batch]:

@@ -27,12 +27,12 @@ class OpponentPool:
         self.snapshots: list[Arrays] = []
         self.best_responses: list[Arrays] = []
 
-    def stand_in(self, obs: Array, masks: Array | None, epsilon: float, actions: Array) -> None:
+    def stand_in(self, obs: Array, masks: Array | None, actions: Array) -> None:
         inputs, masks = (
             self.policy.inputs.encode(obs[self.rows], self.states),
             masks if masks is None else masks[self.rows],
         )
-        own, self.states, _ = self.policy.act(inputs, self.states, masks, self.learner.stream, epsilon)
+        own, self.states, _ = self.policy.act(inputs, self.states, masks, self.learner.stream, self.policy.chance)
         np.copyto(actions[self.rows], own, where=~self.learns[self.rows])
 
     def renew(self, taken: int) -> None:

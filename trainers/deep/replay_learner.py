@@ -53,9 +53,7 @@ class ReplayLearner(Learner):
     def _update(self, tick: Tick) -> None:
         settings, tensor = self.settings, self.policy.tensor
         batch = self.replay.sample(self.stream[0])
-        self.online.features.train()
         values, next_values = self._along_sequences(batch) if settings.carries_state else self._at_both_ends(batch)
-        self.online.features.eval()
         chosen = values.gather(2, tensor(batch.actions)[..., None])[..., 0]
         errors = chosen.detach() - torch.addcmul(tensor(batch.returns), tensor(batch.discounts), next_values)
         shares = tensor((batch.mask * (batch.weights / batch.mask.sum())).astype(np.float32))
@@ -70,7 +68,8 @@ class ReplayLearner(Learner):
         inputs = tensor(self.replay.observations(*where))
         self.online.features.fit(inputs[: len(batch.mask)][tensor(batch.mask) > 0])
         values = self.online(inputs, tensor(batch.states))
-        next_values = self.target(inputs, tensor(batch.states))
+        with torch.no_grad():
+            next_values = self.target(inputs, tensor(batch.states))
         best = self._best_legal(next_values, values if self.settings.double_q else next_values, where)
         return values, best.gather(0, tensor(batch.bootstrap_at))
 

@@ -16,7 +16,7 @@ from pentathlon.trainers.common.recipe import make_env
 from pentathlon.trainers.common.rollout import Transitions
 from pentathlon.trainers.common.saved_model import SavedModel
 from pentathlon.trainers.common.spaces import SOLO, flat_size, role_of
-from pentathlon.trainers.deep.actor import QPolicy
+from pentathlon.trainers.deep.actor import Chance, QPolicy
 from pentathlon.trainers.deep.base import NeuralTrainer, find_encoder, is_encoded
 from pentathlon.trainers.deep.cores import using_threads
 from pentathlon.trainers.deep.inputs import has_image
@@ -116,10 +116,10 @@ class RoleTrainer(NeuralTrainer[S], GamePolicy):
         ticks, taken, ended = settings.ticks(self.steps_trained, self.episodes_trained), 0, 0
         last: dict[str, Transitions] = {}
         while taken < steps and ended < episodes:
-            masks, epsilon = rollout.action_masks(), settings.epsilon(ticks)
+            masks, chance = rollout.action_masks(), (settings.epsilon(ticks), settings.temperature)
             for role, width in widths.items():
                 obs = self._rows(role, rollout.observations, width)
-                actions = self._act(role, obs, self._masks(role, masks), epsilon)
+                actions = self._act(role, obs, self._masks(role, masks), chance)
                 rollout.last.actions[:, seats[role]] = actions.reshape(len(rollout.ended), -1)
             stepped, finished = rollout.step(), int(np.count_nonzero(rollout.ended))
             taken, ended, masks = taken + stepped, ended + finished, rollout.next_action_masks()
@@ -138,8 +138,8 @@ class RoleTrainer(NeuralTrainer[S], GamePolicy):
     def _after_episodes(self, ended: Array) -> None:
         """Called after the learners have taken in a step that `ended` the episodes of some environments."""
 
-    def _act(self, role: str, obs: Array, masks: Array | None, epsilon: float) -> Array:
-        return self.learners[role].act(obs, masks, epsilon)
+    def _act(self, role: str, obs: Array, masks: Array | None, chance: Chance) -> Array:
+        return self.learners[role].act(obs, masks, chance)
 
     def _absorb(self, role: str, transitions: Transitions, next_masks: Array | None, tick: Tick) -> None:
         self.learners[role].absorb(transitions, next_masks, tick)
@@ -195,7 +195,7 @@ class RoleTrainer(NeuralTrainer[S], GamePolicy):
             observation: One observation or a batch, as the environment that the model was trained on shows it.
             state: The recurrent state that the last call returned. None starts new episodes.
             episode_start: For each observation, whether it is the first of an episode.
-            deterministic: Take the action of highest value, without `temperature` or `epsilon_predict`.
+            deterministic: Take the action of highest value, without `temperature_predict` or `epsilon_predict`.
             action_masks: For each observation, whether each action is legal.
             streams: A random stream for each observation, to draw from in place of `prediction_stream`.
 

@@ -8,7 +8,7 @@ from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import shuffle
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
 from pentathlon.trainers.common.rollout import Transitions
-from pentathlon.trainers.deep.actor import QPolicy
+from pentathlon.trainers.deep.actor import GREEDY, QPolicy
 from pentathlon.trainers.deep.learner import Learner, Tick
 from pentathlon.trainers.deep.settings import MAX_BYTES
 
@@ -99,7 +99,7 @@ class RolloutLearner(Learner):
             rows = self._cut_off[:count]
             states, masks = self.states[rows], None if next_masks is None else next_masks[rows]
             inputs = self.policy.inputs.encode(next_obs[rows], states)
-            self.steps.final[step, rows] = self.actor.act(inputs, states, masks, self.stream, None).best
+            self.steps.final[step, rows] = self.actor.act(inputs, states, masks, self.stream, GREEDY).best
         _forget(self.states, self.steps.over[step])
         self.cursor = 0 if is_last else step + 1
         if is_last:
@@ -139,9 +139,7 @@ class RolloutLearner(Learner):
             rows = np.flatnonzero(valid)
             online.features.fit(inputs.flatten(0, 1)[tensor(rows[:: 1 + len(rows) // _FITTED_ROWS])])
         starts = tensor(self.starts.reshape(-1, online.state_size + 1)[sequences, :-1]) if online.state_size else None
-        online.features.train()
         chosen = online(inputs, starts, goes_on).gather(2, actions[..., None])[..., 0]
-        online.features.eval()
         gradient = (chosen.detach() - returns).mul_(tensor(valid / np.float32(valid.sum())))  # Of the squared error.
         self._descend(chosen, gradient, float(torch.linalg.vector_norm(gradient, 1)), tick)
 

@@ -12,7 +12,7 @@ from pentathlon.trainers.common.checkpoint import Arrays, nest, under
 from pentathlon.trainers.common.env_info import EnvInfo
 from pentathlon.trainers.common.rollout import Transitions
 from pentathlon.trainers.common.spaces import role_of
-from pentathlon.trainers.deep.actor import QPolicy
+from pentathlon.trainers.deep.actor import Chance, QPolicy
 from pentathlon.trainers.deep.learner import Tick
 from pentathlon.trainers.deep.opponents import OpponentPool
 from pentathlon.trainers.deep.roles import RoleTrainer
@@ -73,11 +73,11 @@ class SelfPlay(RoleTrainer[SelfPlaySettings]):
                 if role in self._pools:
                     self._pools[role].learns.reshape(len(ended), -1)[env_index] = index != replaced
 
-    def _act(self, role: str, obs: Array, masks: Array | None, epsilon: float) -> Array:
+    def _act(self, role: str, obs: Array, masks: Array | None, chance: Chance) -> Array:
         frozen = role in self.settings.frozen
-        actions = super()._act(role, obs, masks, self.settings.epsilon_predict if frozen else epsilon)
+        actions = super()._act(role, obs, masks, self.learners[role].policy.chance if frozen else chance)
         if pool := self._pools.get(role):
-            pool.stand_in(obs, masks, self.settings.epsilon_predict, actions)
+            pool.stand_in(obs, masks, actions)
         return actions
 
     def _absorb(self, role: str, transitions: Transitions, next_masks: Array | None, tick: Tick) -> None:

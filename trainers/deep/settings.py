@@ -70,6 +70,9 @@ class QSettings(Options):
     temperature_cap: float | None = option(
         None, "Cap the temperature at this share of the range of a state's action values", 0
     )
+    temperature_predict: float | None = option(
+        None, "The temperature in `predict`, unless deterministic. None keeps that of training", 0
+    )
     epsilon_predict: float = option(
         0.02, "Chance of a random action in `predict`, unless deterministic. It breaks loops", 0, 1
     )
@@ -115,19 +118,23 @@ class PQNSettings(QSettings):
 
     policy: PQNPolicy = option("MlpPolicy", _POLICY_HELP)
     net_arch: tuple[int, ...] = option((64, 64), "Width of each dense layer", 1, 8192)
-    memory: int = option(32, "Width of the recurrent state", 1, 8192)
-    n_envs: int = QSettings.with_default("n_envs", 64)
+    memory: int = option(20, "Recurrent units", 1, 8192)
+    n_envs: int = QSettings.with_default("n_envs", 32)
     n_steps: int = option(16, "Steps of each environment in a rollout", 1, 4096, search=[8, 16, 32])
     n_minibatches: int = option(4, "Updates in each pass over a rollout", 1, 65_536, search=[1, 2, 4, 8])
     n_epochs: int = option(1, "Passes over each rollout", 1, 1000)
     q_lambda: float = option(
-        0.85, "Lambda of the returns. 0 bootstraps after one step, and 1 at a rollout's end", 0, 1, search=[0.65, 0.85]
+        0.7, "Lambda of the returns. 0 bootstraps after one step, and 1 at a rollout's end", 0, 1, search=[0.65, 0.85]
     )
-    learning_rate: float | Callable[[float], float] = QSettings.with_default("learning_rate", 0.003)
+    initial_value: float = option(
+        0.2, "Where the action values start, in scaled reward units. Above 0, untried actions look good", -100, 100
+    )
+    learning_rate: float | Callable[[float], float] = QSettings.with_default("learning_rate", 0.002)
     learning_rate_half_life: int | None = QSettings.with_default("learning_rate_half_life", 300_000)
     averaging: float = QSettings.with_default("averaging", 0.05)
-    epsilon_end: float = QSettings.with_default("epsilon_end", 0.005)
-    temperature: float = QSettings.with_default("temperature", 0.01)
+    epsilon_span: float = QSettings.with_default("epsilon_span", 20_000)
+    epsilon_end: float = QSettings.with_default("epsilon_end", 0.01)
+    temperature: float = QSettings.with_default("temperature", 0.003)
     epsilon_predict: float = QSettings.with_default("epsilon_predict", 0.0)
 
     def check(self) -> None:
