@@ -155,3 +155,17 @@ def test_a_foreign_game_is_played_in_copies(monkeypatch):
     monkeypatch.setattr(pettingzoo, "make", lambda *_: Clocks(None))
     model = RandomAgent(make_env("Clocks-v0", 3)).learn(3 * LENGTH)
     assert (model.env_info.num_envs, model.episodes_trained) == (3, 3)
+
+
+def test_a_policy_that_takes_any_agent_plays_a_role_in_one_call():
+    class Counting(Greedy):
+        def __init__(self, takes_any_agent):
+            self.takes_any_agent, self.rows = takes_any_agent, []
+
+        def predict(self, observation, state=None, episode_start=None, deterministic=False, action_masks=None):
+            self.rows.append(len(episode_start))
+            return super().predict(observation, action_masks=action_masks)
+
+    apart, together = Counting(False), Counting(True)
+    assert_equal(*(evaluate(one, KINDS["games"]("info"), 2).episodes for one in (apart, together)))
+    assert (apart.rows, together.rows) == ([2] * 2 * LENGTH, [4] * LENGTH)

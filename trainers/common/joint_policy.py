@@ -39,8 +39,14 @@ class JointPolicy:
             raise ValueError(f"a model needs the raw observations, which {env_info.recipe.changed_by} changes")
         self._all_at_once = model.joint_predictor() if isinstance(model, GamePolicy) else None
         self._policies = [self._policy_of(model, agent) for agent in env_info.agents]
-        self._states: list[Any] = [None] * len(self._policies)
-        predictors = [one.predict for one in self._policies] if self._all_at_once is None else [self._all_at_once]
+        groups: dict[object, list[int]] = {}
+        for index, (agent, policy) in enumerate(zip(env_info.agents, self._policies, strict=True)):
+            key = (id(policy), role_of(agent)) if getattr(policy, "takes_any_agent", False) else index
+            groups.setdefault(key, []).append(index)
+        self._groups = list(groups.values())
+        """The agents that each call of `predict` serves. A policy with `takes_any_agent` gets a whole role's rows."""
+        self._states: list[Any] = [None] * len(self._groups)
+        predictors = [self._all_at_once or self._policies[group[0]].predict for group in self._groups]
         self._take_masks = ["action_masks" in inspect.signature(one).parameters for one in predictors]
         self._acting: list[Any] = self._policies if self._all_at_once is None else [model]
         self.deterministic = all(plays_deterministically(one, deterministic) for one in self._acting)
@@ -69,17 +75,17 @@ class JointPolicy:
             rollout.last.actions[:] = self._all_at_once(rollout.observations, self.deterministic, **given)
             return
         starts = rollout.lengths == 0
-        for index, (agent, policy) in enumerate(zip(self._env_info.agents, self._policies, strict=True)):
-            space, actions = self._env_info.role_spaces[role_of(agent)]
+        for index, group in enumerate(self._groups):
+            policy = self._policies[group[0]]
+            space, actions = self._env_info.role_spaces[role_of(self._env_info.agents[group[0]])]
+            given = {}
+            if masks is not None and self._take_masks[index]:
+                given["action_masks"] = masks[:, group, : actions.n].reshape(-1, actions.n)
             chosen, self._states[index] = policy.predict(
-                from_rows(rollout.observations[:, index], space),
+                from_rows(rollout.observations[:, group].reshape(len(starts) * len(group), -1), space),
                 state=self._states[index],
-                episode_start=starts,
+                episode_start=starts.repeat(len(group)),
                 deterministic=plays_deterministically(policy, self._deterministic),
-                **(
-                    {"action_masks": masks[:, index, : actions.n]}
-                    if masks is not None and self._take_masks[index]
-                    else {}
-                ),
+                **given,
             )
-            rollout.last.actions[:, index] = np.asarray(chosen) - actions.start
+            rollout.last.actions[:, group] = np.reshape(chosen, (-1, len(group))) - actions.start

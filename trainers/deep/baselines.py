@@ -6,7 +6,7 @@ never do.
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -93,6 +93,7 @@ class PPO(NeuralTrainer[PPOSettings], GamePolicy):
 
     Settings = PPOSettings
     plays_games = None
+    takes_any_agent = True
     _env_options = {"autoreset_mode": "Disabled"}
     _policy_suffix = "Policy"
 
@@ -198,28 +199,18 @@ class PPO(NeuralTrainer[PPOSettings], GamePolicy):
                 actions[agent], states[agent] = chosen
             return actions, states
         rows, batched = as_rows(info.raw(observation), self.observation_space)
-        chosen, state = self._act(rows, state, episode_start, deterministic, action_masks)
-        chosen = (chosen + self.action_space.start).astype(self.action_space.dtype)
-        return chosen if batched else chosen[0], state
-
-    def _act(self, rows: Array, state: Any, starts: Any, deterministic: bool, masks: Any) -> tuple[Any, Any]:
-        [own] = self.env_info.role_spaces.values()
-        legal = {"action_masks": masks_for(rows, own, masks)} if self.settings.masks else {}
-        starts = None if starts is None else np.full(len(rows), starts)
+        [own] = info.role_spaces.values()
+        legal = {"action_masks": masks_for(rows, own, action_masks)} if self.settings.masks else {}
+        starts = None if episode_start is None else np.full(len(rows), episode_start)
         with using_threads(self.settings.torch_threads):
-            return self.sb3.predict(self._view(rows), state, starts, deterministic, **legal)  # type: ignore[no-any-return]
+            indices, state = self.sb3.predict(self._view(rows), state, starts, deterministic, **legal)
+        taken = (indices + own.actions.start).astype(own.actions.dtype)
+        return taken if batched else taken[0], state
 
     def policy(self, agent: str) -> Self:
         if role_of(agent) not in self.env_info.roles:
             raise unknown("agent", agent, self.env_info.agents)
         return self
-
-    def joint_predictor(self) -> Callable[[Array, bool], Array] | None:
-        return self._act_for_all if self.env_info.is_game else None
-
-    def _act_for_all(self, rows: Array, deterministic: bool, action_masks: Array | None = None) -> Array:
-        actions = self._act(rows.reshape(-1, rows.shape[2]), None, None, deterministic, action_masks)[0]
-        return np.reshape(actions, rows.shape[:2])
 
     def get_arrays(self, resumable: bool) -> Arrays:
         moments = adam_moments(self.sb3.policy.optimizer) if resumable else {}
@@ -249,9 +240,6 @@ class RecurrentPPO(PPO):
         if self.settings.masks:
             raise ValueError("masks=True needs PPO: sb3-contrib's RecurrentPPO cannot obey action masks")
         return sb3_contrib.RecurrentPPO
-
-    def joint_predictor(self) -> None:
-        """None, as each agent has a recurrent state of its own."""
 
     def _architecture(self) -> dict[str, Any]:
         return super()._architecture() | {"lstm_hidden_size": self.settings.width}
