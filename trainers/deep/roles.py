@@ -105,11 +105,16 @@ class RoleTrainer(NeuralTrainer[S], GamePolicy):
         return None if masks is None else self._rows(role, masks, self.env_info.role_spaces[role].actions.n)
 
     def train(self, steps: int, episodes: int) -> int:
-        with using_threads(self.settings.torch_threads), explaining_memory_errors(self.learner_settings):
-            return self._play_and_learn(steps, episodes)
+        settings = self.learner_settings
+        with (
+            using_threads(settings.torch_threads),
+            explaining_memory_errors(settings),
+            self.rollout.cutting_off(settings.episode_cutoff),
+        ):
+            return self._play_and_learn(settings, steps, episodes)
 
-    def _play_and_learn(self, steps: int, episodes: int) -> int:
-        rollout, settings, roles = self.rollout, self.learner_settings, self.env_info.roles
+    def _play_and_learn(self, settings: QSettings, steps: int, episodes: int) -> int:
+        rollout, roles = self.rollout, self.env_info.roles
         widths = {role: flat_size(space) for role, (space, _) in self.env_info.role_spaces.items()}
         seats = roles if len(roles) > 1 else dict.fromkeys(roles, slice(None))
         to_go = self.step_goal - self.steps_trained

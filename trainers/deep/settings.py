@@ -30,6 +30,7 @@ class QSettings(Options):
         False, "Pass observations through the problem's encoder, such as that of hide and seek's radar", raw_units=True
     )
     n_envs: int = option(8, "Environments to step at once. One that is already made must have this many", 1, 65_536)
+    episode_cutoff: int | None = option(None, "In training, truncate each episode after this many steps", 1, 10**15)
     torch_threads: int = option(
         1, "Threads that PyTorch may use. More help only large networks, on idle cores", 1, 1024
     )
@@ -126,6 +127,7 @@ class PQNSettings(QSettings):
     q_lambda: float = option(
         0.7, "Lambda of the returns. 0 bootstraps after one step, and 1 at a rollout's end", 0, 1, search=[0.65, 0.85]
     )
+    symlog: bool = option(False, "Learn from sign(r) log(1 + |r|) in place of each reward r, for rewards with long tails")
     initial_value: float = option(
         0.2, "Where the action values start, in scaled reward units. Above 0, untried actions look good", -100, 100
     )

@@ -1,7 +1,8 @@
 """`Rollout`: the arrays through which a trainer plays, whatever the kind of environment."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,6 +114,20 @@ class Rollout(ABC):
     @abstractmethod
     def infos(self) -> list[dict[str, Any]]:
         """The `info` of the latest step, as a new dictionary for each copy."""
+
+    @contextlib.contextmanager
+    def cutting_off(self, steps: int | None) -> Iterator[None]:
+        """Within the block, an episode is truncated after `steps` at the latest. None changes nothing."""
+        owner, name = self._limit() if steps else (self, "max_steps")
+        setattr(owner, name, min(earlier := getattr(owner, name), steps or NO_LIMIT))
+        try:
+            yield
+        finally:
+            setattr(owner, name, earlier)
+
+    def _limit(self) -> tuple[Any, str]:
+        """The object, and its attribute, that says where episodes are cut off."""
+        return self, "max_steps"
 
     def restart(self) -> None:
         """End the episode under way, as if it had been truncated."""

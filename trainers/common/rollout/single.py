@@ -32,11 +32,12 @@ class SingleRollout(Rollout):
         if not abs(reward) <= LARGEST_REWARD:
             raise bad_reward()
         self._write(last.next_obs, observation)
+        truncated = truncated or self.lengths.item() + 1 >= self.max_steps
         last.terminated[0, 0], last.truncated[0, 0] = terminated, truncated
         last.obs[...] = self.observations
         self.returns[0, 0] += reward
         self.lengths[0] += 1
-        if terminated or truncated or self.lengths.item() >= self.max_steps:
+        if terminated or truncated:
             self.restart()
         else:
             self.observations[...], self.ended[0] = last.next_obs, False

@@ -83,6 +83,11 @@ class VectorRollout(Rollout):
         )
         self._advance = bind(_advance, *self._books)
 
+    def _limit(self) -> tuple[Any, str]:
+        if not hasattr(self.env.unwrapped, "step_limit"):
+            raise ValueError("episode_cutoff cannot cut this batch short: pass None, and give it its own time limit")
+        return self.env.unwrapped, "step_limit"
+
     def _find_mask_method(self) -> bool:
         batch = self.env.unwrapped
         in_copies = hasattr(batch, "call") and all(batch.call("has_wrapper_attr", "action_masks"))
