@@ -64,7 +64,7 @@ def _since_the_fit(decisions: pd.DataFrame) -> tuple[pd.DataFrame, Figure]:
     offers.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     for axes in (rewards, offers):
         axes.set_xlabel(unit)
-        axes.locator_params(axis="x", integer=True)
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     return table, figure
 
 

@@ -10,12 +10,30 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pentathlon.scripts.bench.studies.logs.simulation import chances_of_staying, customers, of_offers, simulated_log
+from pentathlon.envs.tables.encoding import encode
+from pentathlon.envs.tables.sheet import Sheet
+from pentathlon.scripts.bench.studies.logs.simulation import (
+    OFFERS,
+    chances_of_staying,
+    customers,
+    of_offers,
+    simulated_log,
+)
 from pentathlon.trainers import logs
+from pentathlon.trainers.logs.allocation import offer_chances
+from pentathlon.trainers.logs.terms import Terms
 from tests.logs.crashing import crash
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
+
+
+def chances_of_offers(people):
+    """[row, offer], as the policy in `run` states them under the cap."""
+    state, terms = logs.load("run")._state, Terms(cap=0.6, capped=("call", "discount"))
+    predicted = state.model.predict(encode(Sheet(people), state.encoding))
+    chances = offer_chances(state.model, predicted, np.ones(predicted.shape, bool), state.offers, terms, True)
+    return np.pad(chances, ((0, 0), (0, len(OFFERS) - len(state.offers))))
 
 
 def test_twelve_weeks_with_a_kill_in_every_command(command):
@@ -31,9 +49,10 @@ def test_twelve_weeks_with_a_kill_in_every_command(command):
     simulated_log(rng, 200).to_csv("log.csv", index=False)
     fit = "fit log.csv --action offer --reward kept --propensity p --id customer --oracle linear --out run"
     killed_and_repeated(fit, "before")
-    weeks, regrets = [], []
+    weeks, regrets, stated = [], [], []
     for week in range(1, 13):
         (people := customers(rng, 1000, first=1000 * week)).to_csv("people.csv", index=False)
+        stated.append(chances_of_offers(people))
         moment = ("writing", "before", "after")[week % 3]
         killed_and_repeated(f"decide run people.csv --cap 60% --capped call --capped discount --out {week}.csv", moment)
         decided, chances = pd.read_csv(f"{week}.csv"), chances_of_staying(people)
@@ -51,9 +70,11 @@ def test_twelve_weeks_with_a_kill_in_every_command(command):
     assert policy._state.model.counts.sum() == 200 + is_due.sum()
     assert regrets[4] < regrets[0]
     assert regrets[11] < 0.75 * regrets[5]
-    for offer in policy.offers:  # An offer that comes as often as its propensities say has weights that average 1.
-        weights = ((ledger["offer"] == offer) / ledger["propensity"])[5000 * (offer == "gift") :]
-        assert abs(weights.mean() - 1) < 3.5 * weights.sem() < 0.35
+    stated, taken = np.concatenate(stated), np.eye(4)[pd.Index(OFFERS).get_indexer(ledger["offer"])]
+    np.testing.assert_allclose(ledger["propensity"], (stated * taken).sum(axis=1), rtol=1e-6)
+    for band in (stated < 0.05, (stated >= 0.05) & (stated < 0.5), stated >= 0.5):
+        surplus, variance = (band * (taken - stated)).sum(axis=0), (band * stated * (1 - stated)).sum(axis=0)
+        assert (np.abs(surplus) < 4 * np.sqrt(variance)).all()
 
 
 def test_the_page_runs_as_written(command, data_file):

@@ -40,7 +40,7 @@ def _penalised_line(sample: Sample, logistic: bool, penalty: float, start: Array
         scores, shrinkage = sample.inputs @ line[:-1] + line[-1], penalty * line[:-1]
         errors = sample.weights * ((expit(scores) if logistic else scores) - sample.targets)
         slope = np.append(errors @ sample.inputs + shrinkage, errors.sum())
-        return _loss(scores, sample, logistic) + shrinkage @ line[:-1] / 2, slope
+        return _loss(scores, sample, logistic) + float(shrinkage @ line[:-1]) / 2, slope
 
     return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x)
 

@@ -90,7 +90,7 @@ def _chances_of_a_place(gains: Array, steepness: Array, places: int) -> Array:
             taken = min(more.sum(), given + max(left - greedy.sum(), 0))
             wanted = greedy - less * (given / (less.sum() or 1)) + more * (taken / (more.sum() or 1))
         chances[is_open] = wanted
-    return chances
+    return np.asarray(chances)
 
 
 def draw(chances: Array, is_capped: Array, places: int, rng: np.random.Generator) -> Array:

@@ -141,7 +141,7 @@ def compare(
     estimator = Estimator(log, own if predicted is None else predicted, terms.costs(offers))
     greedy, exploring = (offer_chances(model, own, allowed, offers, terms, explores) for explores in (False, True))
     policy, constants, leads = estimator.value(greedy), {}, {}
-    for index in np.flatnonzero(allowed.any(axis=0)):
+    for index in np.flatnonzero(allowed.any(axis=0)).tolist():
         preference = np.where(allowed, np.arange(len(offers)) == index, -np.inf)
         constants[offers[index]] = estimator.value(constant := chances_under(preference, None, offers, terms))
         if not (policy.problem or constants[offers[index]].problem):

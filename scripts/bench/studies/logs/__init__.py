@@ -28,6 +28,8 @@ CAPTIONS = {
 COVERAGE: dict[str, Row] = {
     "Uniform": {"is_skewed": False},
     "Skewed": {"is_skewed": True},
+    "Uniform, linear oracle": {"is_skewed": False, "oracle": "linear"},
+    "Skewed, linear oracle": {"is_skewed": True, "oracle": "linear"},
     "Skewed, ten rows a customer, linear oracle": {"is_skewed": True, "repeats": 10, "oracle": "linear"},
     "Skewed, propensities estimated, linear oracle": {"is_skewed": True, "oracle": "linear", "propensity": ""},
 }

@@ -36,7 +36,7 @@ def _wabbit(log: Logged, new: Array, model: str, cb_type: str, rate: float, pass
         agent = vowpalwabbit.Workspace(arg_list=[*flags.split(), "-d", str(path)])
         chosen = np.array([agent.predict(line) for line in _lines(new)]) - 1
         agent.finish()
-    return chosen
+    return np.asarray(chosen)
 
 
 def _mabwiser(log: Logged, new: Array, l2_lambda: float = 0, k: int = 0, **tree: int) -> Array:
