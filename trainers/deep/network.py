@@ -90,12 +90,13 @@ class NormedNetwork(Network):
         self.state_size = 0 if self.memory is None else self.memory.state_size
         widths = [width + self.state_size, *later]
         self.later = nn.ModuleList(itertools.starmap(NormedDense, itertools.pairwise(widths)))
-        self.values = Dense(widths[-1], n_actions, relu=False)
+        self.values = Dense(widths[-1], n_actions + settings.duelling, relu=False)
+        self.duelling = Duelling(n_actions) if settings.duelling else None
         with torch.no_grad():  # Some random preferences make a player explore. Large ones outweigh the first rewards.
             self.values.weight.mul_(0.4)
             self.values.bias.fill_(settings.initial_value)
         self._before: list[Any] = [features, self.first]
-        self._after: list[Any] = [*self.later, self.values]
+        self._after: list[Any] = [*self.later, self.values, *filter(None, [self.duelling])]
 
     def forward(self, inputs: Tensor, state: Tensor, goes_on: Tensor) -> Batch:
         """The values at every step from `state`. `goes_on` is 0 where a step begins an episode, and 1 elsewhere."""

@@ -113,8 +113,6 @@ class RolloutLearner(Learner):
 
     def _update(self, tick: Tick) -> None:
         settings, steps, scaler = self.settings, self.steps, self.reward_scaler
-        if settings.symlog:
-            np.copysign(np.log1p(np.abs(steps.rewards)), steps.rewards, out=steps.rewards)
         if (factor := scaler.observe(steps.rewards, steps.valid, steps.over)) != 1 and self.optimizer.moments:
             self._rescale(factor)
             for values in (steps.best, steps.final):

@@ -25,6 +25,7 @@ class QSettings(Options):
     policy: str = option("MlpPolicy", _POLICY_HELP)
     features_extractor_class: type | None = option(None, "Your own first stage of the network, as in Stable-Baselines3")
     features_extractor_kwargs: dict[str, Any] = option({}, "Its keyword arguments")
+    duelling: bool = option(True, "Estimate a state's value and the actions' advantages separately")
     normalize_inputs: bool = option(True, "Standardise the numbers of a Box by their running mean and deviation")
     encode_radar: bool = option(
         False, "Pass observations through the problem's encoder, such as that of hide and seek's radar", raw_units=True
@@ -127,12 +128,12 @@ class PQNSettings(QSettings):
     q_lambda: float = option(
         0.7, "Lambda of the returns. 0 bootstraps after one step, and 1 at a rollout's end", 0, 1, search=[0.65, 0.85]
     )
-    symlog: bool = option(False, "Learn from sign(r) log(1 + |r|) in place of each reward r, for rewards with long tails")
     initial_value: float = option(
         0.2, "Where the action values start, in scaled reward units. Above 0, untried actions look good", -100, 100
     )
     learning_rate: float | Callable[[float], float] = QSettings.with_default("learning_rate", 0.002)
     learning_rate_half_life: int | None = QSettings.with_default("learning_rate_half_life", 300_000)
+    duelling: bool = QSettings.with_default("duelling", False)
     averaging: float = QSettings.with_default("averaging", 0.05)
     epsilon_span: float = QSettings.with_default("epsilon_span", 20_000)
     epsilon_end: float = QSettings.with_default("epsilon_end", 0.01)
@@ -162,7 +163,6 @@ class DRQNSettings(QSettings):
     lstm: int = option(64, "Width of the LSTM", 1, 8192)
     head: int = option(64, "Width of the dense layer before the action values", 1, 8192)
     skip: bool = option(True, "Feed the LSTM's input to the head as well as its output")
-    duelling: bool = option(True, "Estimate a state's value and the actions' advantages separately")
     window: int = option(
         0, "Run the LSTM afresh over this many latest observations. 0 carries its state instead", 0, 1024
     )
