@@ -12,7 +12,7 @@ import pytest
 from tests.support import ROOT, examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TESTED_ELSEWHERE = ("frameworks.md", "your-own-environment.md")
+TESTED_ELSEWHERE = ("frameworks.md", "logs.md", "your-own-environment.md")
 SHORTER = {
     # What is added to a command to make it brief. A flag that is given twice counts as its last.
     "train": "--seconds 1",
@@ -38,7 +38,7 @@ def test_the_python_examples_run_as_written(page, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::FutureWarning")  # Ray's.
-@over([page for page in PAGES if examples(page, "sh")])
+@over([page for page in PAGES if examples(page, "sh") and page.name != "logs.md"])
 def test_the_commands_run_on_a_short_budget(page, command, monkeypatch):
     monkeypatch.setattr(pygame.event, "get", lambda: [pygame.event.Event(pygame.QUIT)])
     customers = pd.read_csv(ROOT / "tests" / "plans.csv").rename(columns={"customer": "id"})
