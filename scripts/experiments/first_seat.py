@@ -1,6 +1,6 @@
 """A game as a person meets it in `pentathlon play`."""
 
-from typing import Any
+from typing import Any, cast
 
 import pettingzoo
 
@@ -12,7 +12,7 @@ class FirstSeat:
     """The first agent of a game, stepped as a single environment is. The id's shipped model plays the others."""
 
     def __init__(self, env_id: str, **options: Any) -> None:
-        self._game: Any = pettingzoo.make("parallel", env_id, **options)
+        self._game = cast(Any, pettingzoo.make("parallel", env_id, **options))
         self._person, *others = self._game.possible_agents
         model = pretrained(env_id)
         self._policies = {agent: model.policy(agent) for agent in others}

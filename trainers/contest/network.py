@@ -5,7 +5,7 @@ import numpy as np
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import normal
 
-N_FEATURES, WIDE, NARROW = 32, 64, 32
+N_FEATURES, WIDE, NARROW = 36, 64, 32
 QUANTILES = np.array([1, 3, 5, 7], np.float32) / 8
 _LAYERS = {"first": (WIDE, N_FEATURES), "second": (NARROW, WIDE), "last": (len(QUANTILES), NARROW)}
 NETWORK = np.dtype(

@@ -25,7 +25,6 @@ class Strategy(NamedTuple):
     network: Array
     """Only its first record counts."""
     deviations: float
-    rivalry: float
     reticence: float
 
 
@@ -37,7 +36,7 @@ def _rescore(memory: Record, strategy: Strategy, machine: int, n_machines: int) 
     for output in outputs:
         shift += output / len(outputs)
     deviation = (outputs[-1] - outputs[0]) / _QUANTILE_RANGE
-    lead = (1 + strategy.rivalry) * shift + strategy.deviations * deviation
+    lead = shift + strategy.deviations * deviation
     score = (memory.mean[machine] + PRIOR_DEVIATION * lead) * memory.wear[machine]
     memory.score[machine] = score * (1 - strategy.reticence * (trail.own_at == now))
     # What a rival's absence says changes quickly just after it has left, and slowly later.

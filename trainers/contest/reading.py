@@ -1,5 +1,7 @@
 """What the trained player notes about its rivals' pulls, and the features that it makes of them."""
 
+import math
+
 import numpy as np
 
 from pentathlon.envs.contest.beliefs import PRIOR_DEVIATION, PRIOR_MEAN
@@ -31,6 +33,10 @@ HABITS = np.dtype(
         ("tried", np.float64),  # The share of the machines that a rival has pulled.
         ("own_level", np.float64),  # The `_worth` of the machines that the player has lately pulled.
         ("rival_level", np.float64),
+        ("usual_pulls", np.float64),  # The rivals' pulls of the average machine.
+        ("dispersion", np.float64),  # Their variance over their mean, which is 1 for aimless rivals.
+        ("agreement", np.float64),  # Their correlation with the player's own estimates.
+        ("recent_returns", np.float64),  # The share of the rivals' recent pulls that came soon after another.
     ]
 )
 """What tells one style of rival from another, and how far the game has come."""
@@ -40,8 +46,9 @@ _HEAT_MOVES, _HABIT_MOVES = 40, 50
 @kernel
 def clear(memory: Record, n_machines: int) -> None:
     habits = memory.habits
-    habits.repeating = habits.following = habits.tried = 0
-    habits.own_level = habits.rival_level = 1
+    habits.repeating = habits.following = habits.tried = habits.recent_returns = 0
+    habits.usual_pulls = habits.agreement = 0
+    habits.own_level = habits.rival_level = habits.dispersion = 1
     for machine in range(n_machines):
         trail = memory.trails[machine]
         trail.own_at = trail.rival_at = NEVER
@@ -59,6 +66,20 @@ def _worth(memory: Record, machine: int) -> float:
 @kernel
 def _heat(trail: Record, now: int) -> float:
     return float(trail.heat * _HEAT_MOVES / (_HEAT_MOVES + now - trail.rival_at))
+
+
+@kernel(reorder_sums=True)
+def _survey(memory: Record, n_machines: int) -> None:
+    """Whether the rivals have favourites, and whether the player's own rewards bear them out."""
+    habits, squares, products, own_squares = memory.habits, 1.0, 0.0, 1.0
+    usual = habits.usual_pulls
+    for machine in range(n_machines):
+        excess, own = memory.rival_pulls[machine] - usual, memory.mean[machine] / PRIOR_MEAN - 1
+        squares += excess * excess
+        products += excess * own
+        own_squares += own * own
+    habits.dispersion = squares / (1 + usual * n_machines)
+    habits.agreement = products / math.sqrt(squares * own_squares)
 
 
 @kernel
@@ -82,9 +103,12 @@ def note(memory: Record, last_moves: Array, n_machines: int) -> None:
         trail.wear_sum += memory.wear[machine]
         habits.repeating += (repeats - habits.repeating) / min(now, _HABIT_MOVES)
         habits.following += ((follows and not repeats) - habits.following) / min(now + 10, 4 * _HABIT_MOVES)
+        habits.recent_returns += ((trail.gap <= _HEAT_MOVES) - habits.recent_returns) / min(now, _HABIT_MOVES)
+        habits.usual_pulls += 1 / n_machines
         habits.rival_level += (_worth(memory, machine) - habits.rival_level) / _HABIT_MOVES
     memory.trails[own].own_at = now
     habits.own_level += (_worth(memory, own) - habits.own_level) / _HABIT_MOVES
+    _survey(memory, n_machines)
 
 
 @kernel
@@ -131,6 +155,10 @@ def describe(memory: Record, machine: int, n_machines: int) -> None:
         3 * habits.own_level - 2,
         5 * (habits.rival_level - habits.own_level),
         _squash(memory.wins[machine], 2),
+        2 * _squash(rival_pulls + 1, habits.usual_pulls + 1),
+        2 * _squash(habits.dispersion, 1),
+        3 * habits.agreement - 1,
+        3 * habits.recent_returns - 1.5,
     )
     for index in range(len(features)):
         memory.features[index] = features[index]

@@ -6,15 +6,21 @@ import numpy as np
 
 from pentathlon.envs.contest.beliefs import PRIOR_DEVIATION, follows
 from pentathlon.envs.contest.players import BAYESIAN, follow_script
-from pentathlon.envs.contest.rules import MOVES_MADE, Hall
+from pentathlon.envs.contest.rules import MOVES_MADE, Hall, sections
 from pentathlon.kernel import Array, Record, kernel
 from pentathlon.streams import below, random_bits, uniform
 from pentathlon.trainers.contest.player import Strategy, choose
 from pentathlon.trainers.contest.reading import describe
 
 SCRIPTED, LEARNER = -1, 0
-SEAT = np.dtype([("network", np.int64), ("deviations", np.float64)])
-"""Who plays a seat: a Bayesian player (`SCRIPTED`), the `LEARNER`, or the past self at a higher index."""
+SEAT = np.dtype(
+    [
+        ("network", np.int64),  # `SCRIPTED` for a Bayesian player, `LEARNER`, or the higher index of a past self.
+        ("deviations", np.float64),
+        ("aimless", np.float64),  # The share of its moves that ignore what it knows.
+        ("stubborn", np.float64),  # The share of those that repeat its last move. The rest are random.
+    ]
+)
 _MOST_SCRIPTED_DEVIATIONS, _MOST_PAST_DEVIATIONS = 3.0, 1.5
 _WORN_OUT = 1e-9
 _KEPT_SHARE = 1 / 32
@@ -28,6 +34,7 @@ class Sparring(NamedTuple):
     """The learner's."""
     bayesian_share: float
     past_share: float
+    erratic_share: float
     seats: Array
     """Shaped [env, player], as `memories` is."""
     memories: Array
@@ -49,6 +56,9 @@ def _draw_seat(sparring: Sparring, seat: Record, is_first: bool) -> None:
     else:
         seat.network = 1 + below(stream, len(sparring.networks) - 1)
         seat.deviations = _MOST_PAST_DEVIATIONS * uniform(stream)
+    is_erratic = seat.network != LEARNER and uniform(stream) < sparring.erratic_share
+    seat.aimless = is_erratic * min(2 * uniform(stream), 1.0)
+    seat.stubborn = max(2 * uniform(stream) - 1, 0.0)
 
 
 @kernel
@@ -82,9 +92,12 @@ def spar(sparring: Sparring, hall: Hall, thresholds: Array, observations: Array,
                 script = BAYESIAN, seat.deviations
                 actions[game, player] = follow_script(memory, script, observation, n_machines, hall.decay)
             else:
-                past_self = Strategy(sparring.networks[seat.network :], seat.deviations, 0.0, 0.0)
+                past_self = Strategy(sparring.networks[seat.network :], seat.deviations, 0.0)
                 strategy = sparring.strategy if seat.network == LEARNER else past_self
                 actions[game, player] = choose(memory, strategy, observation, n_machines, hall.decay)
+            if observation[MOVES_MADE] > 0 and uniform(stream) < seat.aimless:
+                last_move = int(sections(observation, n_machines)[3][0])
+                actions[game, player] = last_move if uniform(stream) < seat.stubborn else below(stream, n_machines)
             if seat.network == LEARNER and uniform(stream) < _KEPT_SHARE:
                 _keep_examples(sparring, memory, thresholds[game], n_machines)
     return True

@@ -9,7 +9,7 @@ import numpy as np
 from pentathlon.envs.contest.config import ContestConfig
 from pentathlon.envs.contest.env import CandyContest
 from pentathlon.envs.policy import GamePolicy
-from pentathlon.options import LogRange, Options, option, unknown
+from pentathlon.options import Options, option, unknown
 from pentathlon.streams import derive, new_stream
 from pentathlon.trainers.common.base import Trainer
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest
@@ -29,13 +29,13 @@ class ThresholdRegressionSettings(Options):
     """Settings of `ThresholdRegression`. A step is one move of all the players of one game."""
 
     deviations: float = option(0.4, "Predicted standard deviations that are added to a predicted threshold", -10, 10)
-    rivalry: float = option(0.25, "Extra weight on what the rivals' pulls add to the player's own estimate", -1, 10)
     reticence: float = option(0.15, "Share by which the player marks down a machine that it has just pulled", 0, 1)
     n_envs: int = option(32, "Games that are played at once, when the trainer makes the environment", 1, 256)
     bayesian_share: float = option(0.5, "Share of the rivals that are Bayesian players, with 0 to 3 deviations", 0, 1)
     past_share: float = option(0.25, "Share of the rivals that are past selves; the rest are the learner itself", 0, 1)
+    erratic_share: float = option(0.3, "Share of those two kinds that make some or all of their moves aimlessly", 0, 1)
     snapshot_every: int = option(500_000, "Steps between the copies that become past selves", 1, 10**15)
-    learning_rate: float = option(0.003, "Adam's first learning rate", 0, 1, search=LogRange(3e-4, 1e-2))
+    learning_rate: float = option(0.003, "Adam's first learning rate", 0, 1)
     learning_rate_half_life: int = option(
         1_000_000, "Steps after which the learning rate has fallen to half", 1, 10**15
     )
@@ -74,13 +74,14 @@ class ThresholdRegression(Trainer[ThresholdRegressionSettings], GamePolicy):
         stream, seats = new_stream(derive(self.seed, "agent")), (info.num_envs, len(info.agents))
         networks = new_network(stream[0]).repeat(1 + _PAST_SELVES)
         decay = (info.recipe.options or {}).get("decay", ContestConfig.decay)
-        strategy = Strategy(networks[:1], settings.deviations, settings.rivalry, settings.reticence)
+        strategy = Strategy(networks[:1], settings.deviations, settings.reticence)
         self._player = RegressionPlayer(strategy, decay=decay, seed=self.seed)
         self._sparring = Sparring(
             networks,
             strategy,
             settings.bayesian_share,
             settings.past_share,
+            settings.erratic_share,
             seats=np.zeros(seats, SEAT),
             memories=self._player.new_records(seats[0] * seats[1], int(self.action_space.n)).reshape(seats),
             samples=np.zeros(settings.buffer_size, SAMPLE),
@@ -142,14 +143,12 @@ class ThresholdRegression(Trainer[ThresholdRegressionSettings], GamePolicy):
 
     def _learning_arrays(self) -> Arrays:
         sparring = self._sparring
-        own = {"moments": self._moments, "n_updates": self._n_updates, "loss": self._loss}
+        own: Arrays = {"moments": self._moments, "n_updates": self._n_updates, "loss": self._loss}
         return own | {"past_selves": sparring.networks[1:], "n_samples": sparring.n_samples, "stream": sparring.stream}
 
     def _game_arrays(self) -> Arrays:
-        memories = self._sparring.memories
-        return {"seats": self._sparring.seats} | nest(
-            "memory", {name: memories[name] for name in memories.dtype.fields}
-        )
+        memories: Any = self._sparring.memories
+        return {"seats": self._sparring.seats} | nest("memory", {name: memories[name] for name in memories.dtype.names})
 
     def get_arrays(self, resumable: bool) -> Arrays:
         sparring = self._sparring
@@ -173,3 +172,5 @@ class ThresholdRegression(Trainer[ThresholdRegressionSettings], GamePolicy):
         is_seated = (sparring.seats["network"] >= SCRIPTED) & (sparring.seats["network"] <= _PAST_SELVES)
         if not is_seated.all() or min(sparring.n_samples[0], self._n_updates[0]) < 0:
             raise CheckpointError("the checkpoint is damaged: a seat's network or a count is out of range")
+        if len(samples) < len(sparring.samples):  # The buffer may have grown.
+            sparring.n_samples[0] = len(samples)

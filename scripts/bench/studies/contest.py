@@ -41,7 +41,7 @@ def _shipped(**settings: Any) -> Any:
 
 PLAYERS: dict[str, Callable[[], Any]] = {
     TRAINED: _shipped,
-    "trained, plain scores": partial(_shipped, rivalry=0, reticence=0),
+    "trained, reticence 0": partial(_shipped, reticence=0),
     "counting": CountingPlayer,
     "copycat": CopycatPlayer,
     BAYESIAN: BayesianPlayer,
@@ -115,7 +115,7 @@ def cells(quick: bool) -> list[Cell]:
         *(_meeting("round-robin", *pair, quick) for pair in itertools.combinations(PLAYERS, 2)),
         *(_meeting("tuning", *pair, quick) for pair in itertools.combinations(GRID, 2)),
         *(_meeting("deviations", TRAINED, deviations, quick) for deviations in GRID),
-        Cell({"part": "training"}, train, range(2 if quick else 5), training),
+        Cell({"part": "training"}, train, range(2 if quick else 4), training),
         Cell({"part": "speed"}, time_play, range(5), {"repeats": 1 if quick else 50}, block=5, alone=True),
     ]
 
