@@ -44,6 +44,7 @@ GAME_IDS = [*GAMES, Variant.of("HideAndSeek-v1", "-board-pixels", board=ROOMS, m
 
 OPTIONS = {
     # What an id needs to be made at all, or to end some episodes within a short test.
+    "CandyContest-v0": {"n_machines": 7, "max_cycles": 30},
     "TelcoChurn-v0": {"data": draw_customers(60)[0].assign(Churn=["No", "No", "Yes"] * 20)},
     "SyntheticChurn-v0": {"rows": 200},
     "TableBandit-v0": {"data": ROOT / "tests" / "plans.csv", "target": "plan", "drop": "customer"},

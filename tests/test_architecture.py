@@ -20,6 +20,7 @@ OURS = {name: entry for name, entry in (PROBLEMS | GAMES).items() if str(entry).
 PROBLEM_PACKAGES = {".".join(entry.split(".")[:3]) for entry in OURS.values()}
 MADE_FOR_A_PROBLEM = {
     "pentathlon.trainers.proof": ["flappy"],
+    "pentathlon.trainers.contest": ["contest"],
     "pentathlon.trainers.colearning": ["load_balancing"],
     "pentathlon.scripts.fit_synthetic": ["churn"],
     "pentathlon.scripts.bench.studies": None,  # They compare, so they may import any.

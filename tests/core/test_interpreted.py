@@ -31,6 +31,8 @@ for algo, env_id, steps in {}:
 """
 KERNEL_TRAINERS = [
     *[(algo, "CandyBandit-v0", 200) for algo in ("random", "epsilon-greedy", "ucb", "thompson", "horizon-index")],
+    ("gradient", "GaussianBandit-v0", 200),
+    ("threshold-regression", "CandyContest-v0", 320),
     ("linucb", "TelcoChurn-v0", 40),
     ("linear-thompson", "SyntheticChurn-v0", 40),
     ("contextual", "TableBandit-v0", 300),

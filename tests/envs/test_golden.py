@@ -10,6 +10,8 @@ from tests.support import GAME_IDS, PROBLEM_IDS, options
 
 GOLDEN = {
     "CandyBandit-v0": "9fbdf5f6aebf9c32",
+    "GaussianBandit-v0": "26a619b88d261c0d",
+    "CandyContest-v0": "2e5db4960c7fc416",
     "TelcoChurn-v0": "34e4087dd8476abf",
     "SyntheticChurn-v0": "0c71afccb5479798",
     "TableBandit-v0": "d320950b71c0f192",

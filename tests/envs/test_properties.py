@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_equal
 
 from pentathlon.envs import make_batch
+from pentathlon.envs.bandit.gaussian import LARGEST
 from pentathlon.envs.problem import MAX_REWARD
 from pentathlon.registry import GAMES
+from tests.envs.test_contest import start as start_contest
 from tests.envs.test_hide_and_seek import plain_copy
 from tests.envs.test_load_balancing import Arrivals
 from tests.reference.flappy import PlainFlappy
@@ -76,8 +78,19 @@ GRID = {
     "rate": st.none() | chances,
     "mean_work": st.floats(1, 20) | st.just(10**6),
 }
+HALL = {
+    "n_machines": st.integers(1, 128),
+    "n_players": st.integers(2, 4),
+    "max_cycles": st.integers(1, 80),
+    "decay": chances,
+}
 CHOICES = {
     "CandyBandit-v0": machines(),
+    "GaussianBandit-v0": st.fixed_dictionaries(
+        {"arms": st.integers(1, 40), "offset": st.floats(-LARGEST, LARGEST)}
+        | dict.fromkeys(("noise", "drift"), st.floats(0, LARGEST))
+    ),
+    "CandyContest-v0": st.fixed_dictionaries(HALL),
     "TelcoChurn-v0": rows(st.just(OPTIONS["TelcoChurn-v0"])),
     "SyntheticChurn-v0": rows(st.fixed_dictionaries({"rows": st.integers(10, 300)})),
     "TableBandit-v0": rows(tables()),
@@ -136,6 +149,18 @@ def test_a_machine_pays_its_payout_or_nothing_and_its_regret_is_exact(chosen, se
         _, reward, _, _, info = env.step(machine)
         assert reward in {0: [0], 1: [payouts[machine]]}.get(probabilities[machine], [0, payouts[machine]])
         assert info["regret"] == (probabilities * payouts).max() - probabilities[machine] * payouts[machine]
+
+
+@seeded
+@given(chosen=st.fixed_dictionaries(HALL), seed=seeds, turns=turns)
+def test_any_contest_equals_the_plain_model(chosen, seed, turns):
+    env, _, plain = start_contest(seed, **chosen)
+    for machines in actions_of(turns, chosen["n_players"], chosen["n_machines"]):
+        observations, paid, *_ = env.step(dict(zip(env.agents, machines, strict=True)))
+        assert (list(paid.values()), not env.agents) == plain.step(machines)
+        assert [seen.tolist() for seen in observations.values()] == list(map(plain.observe, range(len(machines))))
+        if not env.agents:
+            break
 
 
 @seeded

@@ -15,6 +15,7 @@ from pentathlon.trainers.common.catalogue import trainer_class
 
 TINY = {"encoder": 8, "lstm": 8, "head": 8, "buffer_size": 200, "batch_size": 4, "n_envs": 2, "learning_starts": 20}
 BOARD, ROWS, GRID = {"size": 5, "n_walls": 3, "max_cycles": 30}, {"rows": 200}, {"size": 3, "rate": 0.2}
+HALL = {"n_machines": 7, "max_cycles": 25}  # `behaviour` then hands the trainer a new game.
 ROLLOUT = {"n_envs": 2, "n_steps": 16, "width": 8}
 MODELS = {
     # The algorithm: (id, options, settings, steps)
@@ -23,6 +24,8 @@ MODELS = {
     "ucb": ("CandyBandit-v0", {}, {}, 300),
     "thompson": ("CandyBandit-v0", {}, {}, 300),
     "horizon-index": ("CandyBandit-v0", {}, {}, 300),
+    "gradient": ("GaussianBandit-v0", {}, {}, 300),
+    "threshold-regression": ("CandyContest-v0", HALL, {"n_envs": 2, "train_every": 16, "snapshot_every": 100}, 310),
     "contextual": ("SyntheticChurn-v0", ROWS, {}, 350),
     "linucb": ("SyntheticChurn-v0", ROWS, {}, 300),
     "linear-thompson": ("SyntheticChurn-v0", ROWS, {}, 300),
@@ -41,13 +44,14 @@ COMMANDS = [
 
 def behaviour(model, steps=100):
     """The greedy actions on a walk through the model's own environment. Then the counters after more training."""
-    rollout, actions = model.rollout, []
+    rollout, actions, state = model.rollout, [], None
+    needs_state = model.env_info.recipe.id == "CandyContest-v0"
     model.learn(0)
     rollout.start(seed=7)
     for _ in range(steps):
         rows = rollout.observations.reshape(*rollout.playing.shape, *model.observation_space.shape)[0]
         seen = dict(zip(model.env_info.agents, rows, strict=True)) if model.env_info.is_game else rows[0]
-        chosen = model.predict(seen, deterministic=True)[0]
+        chosen, state = model.predict(seen, state if needs_state else None, deterministic=True)
         rollout.last.actions[:] = list(chosen.values()) if model.env_info.is_game else chosen
         actions.append(rollout.last.actions[0].tolist())
         rollout.step()

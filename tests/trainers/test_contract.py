@@ -24,6 +24,7 @@ from tests.support import GAME_IDS, PROBLEM_IDS, Opaque, make, make_game, option
 
 TINY_NETWORK = {"encoder": 8, "lstm": 8, "head": 8, "buffer_size": 400, "batch_size": 4, "sequence_length": 3}
 TINY = TINY_NETWORK | {"learning_starts": 20, "train_every": 24, "target_every": 70, "prioritized": True}
+TINY_REGRESSION = {"train_every": 16, "batch_size": 8, "buffer_size": 50}
 
 
 class Case(NamedTuple):
@@ -45,6 +46,8 @@ CASES = [
     Case("ucb", "CandyBandit-v0", {"index": "kl"}),
     Case("thompson", "CandyBandit-v0"),
     Case("horizon-index", "CandyBandit-v0", {"horizon": 666}),
+    Case("gradient", "GaussianBandit-v0"),
+    Case("threshold-regression", "CandyContest-v0", TINY_REGRESSION | {"n_envs": 3, "snapshot_every": 50}),
     Case("linucb", "TableBandit-v0"),
     Case("linear-thompson", "SyntheticChurn-v0"),
     Case("contextual", "SyntheticChurn-v0", {"update_freq": 20, "batch_size": 30}),

@@ -10,6 +10,8 @@ import pytest
 from gymnasium import spaces, wrappers
 from pettingzoo.utils import BaseParallelWrapper
 
+from pentathlon.envs.contest.matches import match
+from pentathlon.envs.contest.players import BayesianPlayer
 from pentathlon.registry import GAMES, TRAINERS
 from pentathlon.trainers import RandomAgent, evaluate
 from pentathlon.trainers.common.catalogue import trainer_class
@@ -32,8 +34,10 @@ class Case(NamedTuple):
 BANDIT = Case("CandyBandit-v0", 2000, {"probabilities": [0.2, 0.9, 0.3, 0.1], "payouts": [3, 1, 7, 2]}, seeds=20)
 LOPSIDED = {"rows": 2000, "rewards": [[0, -20], [-500, -370]], "balanced": False}
 TABLE = Case("SyntheticChurn-v0", 4000, LOPSIDED, metric="regret", seeds=6)
+CONTEST = Case("CandyContest-v0", 10_000, {"n_machines": 20, "max_cycles": 300}, {"train_every": 32}, episodes=400)
 CASES = {
-    **dict.fromkeys(["epsilon-greedy", "ucb", "thompson", "horizon-index"], BANDIT),
+    **dict.fromkeys(["epsilon-greedy", "ucb", "thompson", "horizon-index", "gradient"], BANDIT),
+    "threshold-regression": CONTEST,
     **dict.fromkeys(["linucb", "linear-thompson", "contextual"], TABLE),
     "q-learning": Case("FlapPyBird-v0", 100_000, {"gap": 170, "max_score": 10}, metric="score", episodes=200),
     "drqn": Case("Seeker-v0", 20_000, BOARD, episodes=250, num_envs=32),
@@ -84,6 +88,11 @@ def make(case, variant):
     return kinds.NormalizeReward(env if case is BANDIT else kinds.NormalizeObservation(env))
 
 
+def candy_ahead(model):
+    """Of a Bayesian player. Random play is no baseline here, as even an untrained model has the exact posterior."""
+    return np.subtract(*match([model, BayesianPlayer(0.75)], CONTEST.episodes, **CONTEST.options).T).mean()
+
+
 @functools.cache
 def results(algo, variant):
     """For each seed: how far the final policy is ahead of random play, on the plain environment's own rewards."""
@@ -93,6 +102,9 @@ def results(algo, variant):
         pieces = 100 if variant == "in pieces" else 1
         for _ in range(pieces):
             model.learn(case.steps // pieces, reset_num_timesteps=False)
+        if case is CONTEST:
+            leads.append(candy_ahead(model))
+            continue
         players = [model, RandomAgent(case.env_id, env_kwargs=case.options)]
         if case.env_id == "HideAndSeek-v0":
             players[0] = {"seeker": model.policy("seeker"), "hider": players[1].policy("hider")}
@@ -118,9 +130,7 @@ def test_every_trainer_of_our_own_that_learns_has_a_case():
     "algo",
     [pytest.param(algo, marks=[pytest.mark.slow] * (case not in (BANDIT, TABLE))) for algo, case in CASES.items()],
 )
-def test_it_learns_as_well(algo, variant, request):
-    if (algo, variant) == ("epsilon-greedy", "normalised"):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="a running scale makes the arms' rewards drift"))
+def test_it_learns_as_well(algo, variant):
     plain, varied = results(algo, "plain"), results(algo, variant)
     assert estimate(plain).low > 0
     assert estimate(varied - plain).high >= -0.01 * plain.mean()
