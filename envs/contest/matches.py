@@ -1,6 +1,5 @@
 """Games between any players, and who won them."""
 
-import copy
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -39,7 +38,7 @@ def match(players: Sequence[Policy | GamePolicy], games: int = 100, *, seed: int
     if config.n_players != len(players):
         raise ValueError(f"n_players is {config.n_players}, but there are {len(players)} players")
     games, seed = whole_number("games", games, 1), derive(checked_seed(seed), "evaluation")
-    seated = [_seated(player, f"player_{seat}", config.decay) for seat, player in enumerate(players)]
+    seated = [_seated(player, f"player_{seat}", config) for seat, player in enumerate(players)]
     play = _play_compiled if len(seated) == 2 and all(map(_is_ours, seated)) else _play_from_python
     candy = []
     with seeded(seated, seed):
@@ -56,14 +55,11 @@ def win_shares(candy: Array) -> Array:
     return np.asarray(is_best / is_best.sum(axis=1, keepdims=True))
 
 
-def _seated(player: Any, agent: str, decay: float) -> Any:
+def _seated(player: Any, agent: str, config: ContestConfig) -> Any:
     policy = player.policy(agent) if isinstance(player, GamePolicy) else player
     if isinstance(policy, type) or not isinstance(policy, Policy):
         raise ValueError(f"{agent} must be an object with a predict method, not {player!r:.80}")
-    if isinstance(policy, Player):
-        policy = copy.copy(policy)
-        policy.decay, policy.prediction_stream = decay, policy.prediction_stream.copy()
-    return policy
+    return policy.adapted_to(config) if isinstance(policy, Player) else policy
 
 
 def _is_ours(player: Policy) -> bool:

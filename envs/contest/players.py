@@ -1,10 +1,11 @@
 """The scripted players, and the `predict` that they share with the trained one."""
 
+import copy
 import functools
 import math
 import numbers
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Player:
     """Base of our players. Each plays one seat, with any numbers of machines, players and moves.
 
     Args:
-        decay: The game's `decay`, which no observation shows. `match` passes its own in place of this.
+        decay: The game's `decay`, which no observation shows. `match` and `play` pass their own in place of this.
         seed: Fixes the random choices and the breaking of ties.
     """
 
@@ -67,6 +68,12 @@ class Player:
     def __init__(self, *, decay: float = ContestConfig.decay, seed: int | None = None) -> None:
         self.decay = ContestConfig(decay=decay).decay
         self.prediction_stream = new_stream(derive(checked_seed(seed), "prediction"))
+
+    def adapted_to(self, config: ContestConfig) -> Self:
+        """A copy, with a random stream of its own, that knows the decay of a game with the options in `config`."""
+        twin = copy.copy(self)
+        twin.decay, twin.prediction_stream = config.decay, self.prediction_stream.copy()
+        return twin
 
     def _fields(self, machines: int) -> list[Field]:
         return [*belief_fields(machines), ("rival_move", np.int64)]

@@ -9,14 +9,20 @@ from pentathlon.trainers import pretrained
 
 
 class FirstSeat:
-    """The first agent of a game, stepped as a single environment is. The id's shipped model plays the others."""
+    """The first agent of a game, stepped as a single environment is. The id's shipped model plays the others.
+
+    A policy that has ``adapted_to(config)`` is told the game's options.
+    """
 
     def __init__(self, env_id: str, **options: Any) -> None:
         self._game = cast(Any, pettingzoo.make("parallel", env_id, **options))
         self._person, *others = self._game.possible_agents
-        model = pretrained(env_id)
-        self._policies = {agent: model.policy(agent) for agent in others}
         self.problem, self.states = self._game.problem, self._game.states
+        model = pretrained(env_id)
+        self._policies = {
+            agent: policy.adapted_to(self.problem.config) if hasattr(policy, "adapted_to") else policy
+            for agent, policy in zip(others, map(model.policy, others), strict=True)
+        }
         self.render, self.close = self._game.render, self._game.close
 
     def reset(self, seed: int | None = None) -> None:

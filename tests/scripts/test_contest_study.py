@@ -7,6 +7,7 @@ import pytest
 from pentathlon.envs.contest.players import CountingPlayer, RandomPlayer
 from pentathlon.scripts.bench import bench
 from pentathlon.scripts.bench.ratings import ratings
+from pentathlon.scripts.experiments.first_seat import FirstSeat
 from tests.scripts.test_cli import press
 
 
@@ -36,10 +37,19 @@ def test_added_players_meet_ours_and_each_other(tmp_path):
 
 
 def test_eval_says_how_a_model_fares_against_the_bayesian_player(command):
-    command("train CandyContest-v0 --algo random --steps 10 --n-machines 9 --max-cycles 60 --n-players 3 --out run")
+    command("train CandyContest-v0 --algo random --steps 10 --max-cycles 300 --n-players 3 --seed 0 --out run")
     assert float(command("eval run --episodes 2").partition("it wins ")[2].split()[0]) < 10
 
 
 def test_a_person_can_play_the_shipped_model(command, monkeypatch):
     press(monkeypatch, [pygame.K_RIGHT, pygame.K_DOWN, pygame.K_a, *[pygame.K_SPACE] * 11])
     assert command("play CandyContest-v0 --n-machines 9 --max-cycles 5 --seed 0").count("player_1's return") == 2
+
+
+def test_the_persons_rivals_know_the_decay():
+    """With a decay of 0 a pull ruins its machine, so they try a new one at every move."""
+    seat = FirstSeat("CandyContest-v0", n_machines=60, n_players=3, decay=0)
+    seat.reset(seed=0)
+    for _ in range(25):
+        seat.step(0)
+    assert seat.states["pulls"][0, 1:3].max() == 1

@@ -8,6 +8,7 @@ from pentathlon.envs.contest.matches import match, win_shares
 from pentathlon.envs.contest.players import BayesianPlayer, CopycatPlayer, CountingPlayer
 from pentathlon.streams import new_stream
 from pentathlon.trainers import CheckpointError, ThresholdRegression, evaluate, load, pretrained
+from pentathlon.trainers.common.foreign_batches import GameCopies
 from pentathlon.trainers.contest.network import QUANTILES, SAMPLE, adam_step, forward, loss_and_gradient, new_network
 from tests.trainers.tampering import setting, tampered
 
@@ -89,6 +90,15 @@ def test_all_three_kinds_of_rival_are_met_in_their_shares():
     assert_allclose([(rivals < 0).mean(), (rivals > 0).mean()], [0.6, 0.3], atol=0.1)
 
 
+def test_games_stepped_in_turn_teach_what_a_batch_does():
+    games = [pettingzoo.make("parallel", GAME, **SMALL) for _ in range(3)]
+    batch = make_batch(GAME, 3, autoreset_mode="SameStep", **SMALL)
+    models = [ThresholdRegression(env, seed=0).learn(900) for env in (GameCopies(games), batch)]
+    assert_equal(*(model.get_arrays(resumable=True)["samples"] for model in models))
+    with pytest.raises(ValueError, match="same options"):
+        ThresholdRegression(GameCopies([*games, pettingzoo.make("parallel", GAME, decay=0.5, **SMALL)]))
+
+
 @pytest.mark.parametrize("resumable", [True, False])
 def test_it_trains_on_in_another_batch_and_with_another_buffer(resumable, tmp_path):
     small().learn(1010).save(tmp_path / "m", resumable=resumable)
@@ -106,6 +116,6 @@ def test_a_damaged_index_is_refused(name, change, tmp_path):
 
 def test_another_game_or_decay_is_refused():
     with pytest.raises(ValueError, match="only CandyContest"):
-        ThresholdRegression(pettingzoo.make("parallel", "HideAndSeek-v1"))
+        ThresholdRegression(pettingzoo.make("parallel", "classic/rps-v2"))
     with pytest.raises(ValueError, match="decay"):
         evaluate(pretrained(GAME), GAME, 1, env_kwargs={"decay": 0.5})

@@ -13,6 +13,7 @@ from pentathlon.options import Options, option, unknown
 from pentathlon.streams import derive, new_stream
 from pentathlon.trainers.common.base import Trainer
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest
+from pentathlon.trainers.common.foreign_batches import GameCopies
 from pentathlon.trainers.common.recipe import make_env
 from pentathlon.trainers.common.spaces import role_of
 from pentathlon.trainers.contest.network import SAMPLE, adam_step, loss_and_gradient, new_network
@@ -67,8 +68,9 @@ class ThresholdRegression(Trainer[ThresholdRegressionSettings], GamePolicy):
 
     def setup(self) -> None:
         info, settings = self.env_info, self.settings
-        if info.is_made and not isinstance(getattr(info.env.unwrapped, "problem", None), CandyContest):
-            raise ValueError("ThresholdRegression trains only CandyContest-v0")
+        problems: list[Any] = [getattr(game, "problem", None) for game in self._games()] if info.is_made else []
+        if not all(isinstance(one, CandyContest) and one.constants == problems[0].constants for one in problems):
+            raise ValueError("ThresholdRegression trains only CandyContest-v0, with the same options in every copy")
         if not info.undo_rescaling():
             raise ValueError(f"ThresholdRegression needs the game's own counts, which {info.recipe.changed_by} changes")
         stream, seats = new_stream(derive(self.seed, "agent")), (info.num_envs, len(info.agents))
@@ -91,13 +93,18 @@ class ThresholdRegression(Trainer[ThresholdRegressionSettings], GamePolicy):
         self._moments = np.zeros((2, networks[:1].view(np.float32).size), np.float32)
         self._n_updates, self._loss = np.zeros(1, np.int64), np.zeros(1)
 
+    def _games(self) -> list[Any]:
+        """What holds the thresholds: one batch or game, or each of the games that are stepped in turn."""
+        env = self.env_info.env
+        return [one.unwrapped for one in (env.copies if isinstance(env, GameCopies) else [env])]
+
     def train(self, steps: int, episodes: int) -> int:
-        rollout, settings, game = self.rollout, self.settings, self.env_info.env.unwrapped
-        hall, thresholds = game.problem.constants, game.states["threshold"]
+        rollout, settings, games = self.rollout, self.settings, self._games()
+        hall, views = games[0].problem.constants, [game.states["threshold"] for game in games]
         taken, last_episode, networks = 0, rollout.episodes.count + episodes, self._sparring.networks
         while taken < steps and rollout.episodes.count < last_episode:
             observations, before = rollout.observations.astype(np.float32, copy=False), self.steps_trained + taken
-            if not spar(self._sparring, hall, thresholds, observations, rollout.last.actions):
+            if not spar(self._sparring, hall, np.concatenate(views), observations, rollout.last.actions):
                 raise ValueError("an observation does not follow the last: the players must see every move")
             taken += rollout.step()
             now = self.steps_trained + taken
