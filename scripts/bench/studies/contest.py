@@ -12,7 +12,7 @@ import pettingzoo
 
 from pentathlon.envs import make_batch
 from pentathlon.envs.contest.matches import match
-from pentathlon.envs.contest.players import DEVIATIONS, BayesianPlayer, CopycatPlayer, CountingPlayer, RandomPlayer
+from pentathlon.envs.contest.players import BayesianPlayer, CopycatPlayer, CountingPlayer, RandomPlayer
 from pentathlon.kernel import Array
 from pentathlon.scripts.bench.added_algorithms import Maker
 from pentathlon.scripts.bench.ratings import ratings
@@ -29,7 +29,7 @@ CAPTIONS = {
     "ratings": "Ratings from the round robin",
     "wins": "Games that each player wins against each rival; a draw counts half",
     "deviations": "The Bayesian player, by its deviations",
-    "training": "ThresholdRegression against the Bayesian player, as it trains",
+    "training": "ThresholdRegression as it trains",
     "speed": "Speed on one core",
 }
 TRAINED, BAYESIAN = "trained", "Bayesian"
@@ -50,8 +50,9 @@ PLAYERS: dict[str, Callable[[], Any]] = {
 }
 GRID = (0, 0.5, 0.75, 1, 1.5, 1.75, 2, 2.5, 3)
 GAMES, QUICK_GAMES, TUNING_SEED = 1000, 10, 10**6
-STAGES = (0.01, 0.1, 0.3, 1)
+STAGES = (0.01, 0.1, 1)
 """The shares of the default budget after which a training run is judged."""
+JUDGES, TRAINING_SEED = (BAYESIAN, "copycat", "counting"), 9000
 
 
 def _margins(first: Any, second: Any, games: int, seed: int) -> list[int]:
@@ -71,13 +72,13 @@ def meet(added: Mapping[str, Maker], seed: int, player: str | float, rival: str 
 
 
 def train(seed: int, steps: list[int], games: int) -> Row:
-    model, seconds, margins = ThresholdRegression(GAME, seed=seed).learn(1), [], []  # That step compiles.
+    model, seconds, wins = ThresholdRegression(GAME, seed=seed).learn(1), [], []  # That step compiles.
     for goal in steps:
         began = time.process_time()
         model.learn(goal - model.steps_trained)
         seconds.append(time.process_time() - began)
-        margins.append(_margins(model, BayesianPlayer(), games, seed))
-    return {"steps": steps, "seconds": np.cumsum(seconds).tolist(), "margins": margins}
+        wins.append([_scores(_margins(model, PLAYERS[rival](), games, seed)).mean() for rival in JUDGES])
+    return {"steps": steps, "seconds": np.cumsum(seconds).tolist(), "wins": wins}
 
 
 def _seconds(work: Callable[[], object], repeats: int) -> float:
@@ -110,12 +111,12 @@ def _games(quick: bool) -> int:
 
 def cells(quick: bool) -> list[Cell]:
     budget = defaults_for(GAME).steps // (100 if quick else 1)
-    training = {"steps": [round(share * budget) for share in STAGES], "games": _games(quick)}
+    training = {"steps": [round(share * budget) for share in STAGES], "games": _games(quick) // 2}
     return [
         *(_meeting("round-robin", *pair, quick) for pair in itertools.combinations(PLAYERS, 2)),
         *(_meeting("tuning", *pair, quick) for pair in itertools.combinations(GRID, 2)),
         *(_meeting("deviations", TRAINED, deviations, quick) for deviations in GRID),
-        Cell({"part": "training"}, train, range(2 if quick else 4), training),
+        Cell({"part": "training"}, train, range(TRAINING_SEED, TRAINING_SEED + (2 if quick else 4)), training),
         Cell({"part": "speed"}, time_play, range(5), {"repeats": 1 if quick else 50}, block=5, alone=True),
     ]
 
@@ -187,13 +188,12 @@ def _deviations(results: pd.DataFrame) -> list[Row]:
 
 
 def _training(runs: pd.DataFrame) -> list[Row]:
-    seconds, margins = np.array(runs["seconds"].tolist()), np.array(runs["margins"].tolist())
+    seconds, wins = np.array(runs["seconds"].tolist()), 100 * np.array(runs["wins"].tolist())
     return [
-        {
-            "Steps": f"{steps:,}",
-            "Seconds of training": f"{seconds[:, stage].mean():.1f}",
-            "Wins (%)": f"{clipped(estimate(100 * _scores(margins[:, stage]).mean(axis=1)), 100):.1f}",
-            "Lead (candy)": f"{estimate(margins[:, stage].mean(axis=1)):.1f}",
+        {"Steps": f"{steps:,}", "Seconds of training": f"{seconds[:, stage].mean():.1f}"}
+        | {
+            f"Wins against {rival} (%)": f"{clipped(estimate(shares), 100):.1f}"
+            for rival, shares in zip(JUDGES, wins[:, stage].T, strict=True)
         }
         for stage, steps in enumerate(runs["steps"].iloc[0])
     ]
@@ -217,11 +217,11 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _headline(results: pd.DataFrame) -> str:
-    rates = {pair[1]: _scores(margins).mean() for pair, margins in _meetings(results, "deviations").items()}
-    seconds = np.mean([run[-1] for run in rows_with(results, part="training")["seconds"]])
+    runs = rows_with(results, part="training")
+    seconds, (bayesian, *others) = (np.mean(runs[name].tolist(), axis=0)[-1] for name in ("seconds", "wins"))
     return (
-        f"After {seconds:.0f} s of self-play, wins {rates[DEVIATIONS]:.1%} of games against the tuned Bayesian player, "
-        f"and {min(rates.values()):.1%} or more against any other setting of it"
+        f"After {seconds:.0f} s of self-play, wins {bayesian:.1%} of games against the tuned Bayesian player, "
+        f"and {' and '.join(f'{share:.1%}' for share in others)} against two styles that it never met"
     )
 
 
