@@ -51,6 +51,8 @@ def _digits(times: int, **options: Any) -> dict[str, Any]:
 _BOARD = {"size": 35, "n_walls": 150, "n_hiders": 2, "radar_range": 4, "rewards": "team"}
 LARGE = {
     "CandyBandit-v0": _with("CandyBandit-v0", probabilities=np.linspace(0.1, 0.8, 60)),
+    "GaussianBandit-v0": _with("GaussianBandit-v0", arms=100, drift=0.01),
+    "CandyContest-v0": _with("CandyContest-v0", n_machines=1000, n_players=3),
     "TelcoChurn-v0": EnvFactory("TelcoChurn-v0", partial(_customers, 70_430, balanced=False)),
     "SyntheticChurn-v0": _with("SyntheticChurn-v0", rows=200_000, balanced=False),
     "TableBandit-v0": EnvFactory("TableBandit-v0", partial(_digits, 10, balanced=True)),
@@ -115,6 +117,8 @@ TRAINERS = {
     "ucb": TrainerSetup("CandyBandit-v0", 5000, {"index": "kl"}),
     "thompson": TrainerSetup("CandyBandit-v0", 20_000, {"posterior": "gaussian"}),
     "horizon-index": TrainerSetup("CandyBandit-v0", 20_000, {"exploration": 1}),
+    "gradient": TrainerSetup("GaussianBandit-v0", 20_000, {"baseline": False}),
+    "threshold-regression": TrainerSetup("CandyContest-v0", 2048, {"past_share": 0.5}),
     "linucb": TrainerSetup("SyntheticChurn-v0", 10_000, {"link": "identity"}),
     "linear-thompson": TrainerSetup("SyntheticChurn-v0", 10_000, {"exploration": 1}),
     "contextual": TrainerSetup("SyntheticChurn-v0", 4000, {"oracle": "neural", "provider": "sample"}),
@@ -163,8 +167,9 @@ def _trainer_workloads(algo: str, size: str) -> Iterator[Workload]:
         foreign = ours._replace(factory=setup.foreign or factory, wrapped=setup.foreign is None)
         foreign = foreign._replace(steps=min(setup.steps, 10 if algo == "co-learning" else 500 if deep else 2000))
         yield workload("learn, foreign", training.learning, foreign, _stepped_peer(algo + size, factory))
-    yield workload("predict × 1", training.predicting, many=False)
-    yield workload(f"predict × {training.MANY:,}", training.predicting, many=True)
+    if algo != "threshold-regression":  # It takes only a real game's observations. The contest's study times it.
+        yield workload("predict × 1", training.predicting, many=False)
+        yield workload(f"predict × {training.MANY:,}", training.predicting, many=True)
     if algo not in _REPLAYING:  # Their buffers would be nearly empty.
         for interface in ("save", "load"):
             yield workload(interface, training.storing, loads=interface == "load")
