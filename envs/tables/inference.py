@@ -23,7 +23,7 @@ _MOST_CODES, _SAMPLE = 100, 300
 _OR_A_CATEGORY = ": correct it, or list the column in categories"
 
 _CODE = re.compile(r"0\d+")
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|(customer|client|user|account)id$|^(customer|client|user)$)|[a-z](Id|ID)$"
 )
 _SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|number|key|index|phone)\.?$|^(account|member)$")
@@ -39,7 +39,7 @@ def _category(column: Column) -> Spec | None:
     if len(column.distinct[0]) > 2 * MAX_FEATURES:  # Too many, however many of them are spellings of one value.
         return None
     levels = find_levels(column)
-    most = _MOST_CODES if _ID_NAME.search(column.name) else MAX_FEATURES
+    most = _MOST_CODES if ID_NAME.search(column.name) else MAX_FEATURES
     if len(levels) > most or _mostly_different(len(levels), column):
         return None
     flag_stray_marks(column, ", or list the column in categories")
@@ -49,7 +49,7 @@ def _category(column: Column) -> Spec | None:
 def _is_serial(column: Column, numbers: Array) -> bool:
     """Whether each row has a whole number of its own, which counts the rows or is named as an id would be."""
     counts_rows = len(numbers) >= ENOUGH_TO_JUDGE and np.ptp(numbers) == len(numbers) - 1
-    is_named = _ID_NAME.search(column.name) or _SERIAL_NAME.search(column.name)
+    is_named = ID_NAME.search(column.name) or _SERIAL_NAME.search(column.name)
     return bool((counts_rows or is_named) and (numbers % 1 == 0).all() and len(np.unique(numbers)) == len(numbers))
 
 
@@ -64,7 +64,7 @@ def _number(column: Column, sample: Column) -> Spec | None:
     known = parsed.values[~np.isnan(parsed.values)]
     if _is_serial(column, parsed.values):
         return None
-    is_code = _ID_NAME.search(column.name) or (column.is_text and sample.where(_CODE.fullmatch).any())
+    is_code = ID_NAME.search(column.name) or (column.is_text and sample.where(_CODE.fullmatch).any())
     if is_code and (known % 1 == 0).all():
         return _category(column)
     accept_numbers(column, parsed, _OR_A_CATEGORY)

@@ -95,6 +95,7 @@ def estimate(
     context: Context,
     run: Run,
     log: LogFile,
+    action: Annotated[str | None, Option(help="The column of offers, if it is not as in `fit`")] = None,
     propensity: Annotated[
         str | None, Option(help="The column of propensities, if it is not as in `fit`; '' estimates them")
     ] = None,
@@ -108,7 +109,7 @@ def estimate(
     from pentathlon.trainers import logs
 
     options = _options(context, cost, eligible) | {"cap": _cap(cap), "capped": capped, "gamma": gamma}
-    print(logs.load(run).estimate(log, propensity=propensity, **options))
+    print(logs.load(run).estimate(log, action=action, propensity=propensity, **options))
 
 
 def decide(

@@ -131,6 +131,20 @@ def test_estimate_warns_only_of_the_log_that_was_learned_from():
     assert "Warning" not in str(policy.estimate(some_log(seed=1)))
 
 
+def test_the_policys_own_decisions_are_a_log_that_it_can_value():
+    log, people = some_log().rename(columns={"offer": "sent"}), some_log(seed=1).drop(columns=["offer", "p"])
+    policy = logs.fit(log, **LINEAR | {"action": "sent"})
+    own = people.merge(policy.decide(people), on="customer")
+    found = policy.estimate(own, action="offer", propensity="propensity")
+    assert found.exploring.ips.mean == pytest.approx(own["kept"].mean())
+
+
+def test_repeated_customers_are_pointed_out_unless_the_id_is_given():
+    log, unnamed = some_log(repeats=2), LINEAR | {"id": None}
+    assert "'customer' looks like an id, and its values repeat" in str(logs.fit(log, **unnamed))
+    assert logs.fit(log, **LINEAR).held_out.notes == logs.fit(some_log(), **unnamed).held_out.notes == []
+
+
 def test_features_that_look_like_outcomes_are_pointed_out():
     log, rng = some_log(), np.random.default_rng(5)
     log = log.assign(

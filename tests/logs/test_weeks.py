@@ -77,8 +77,19 @@ def test_twelve_weeks_with_a_kill_in_every_command(command):
         assert (np.abs(surplus) < 4 * np.sqrt(variance)).all()
 
 
-def test_the_page_runs_as_written(command, data_file):
-    pd.read_csv(data_file("hillstrom.csv"), nrows=6000).to_csv("hillstrom.csv", index=False)
+def like_hillstroms(rows):
+    """So that the page runs where the real table is missing."""
+    rng = np.random.default_rng(0)
+    treatment = rng.choice(["Mens E-Mail", "Womens E-Mail", "No E-Mail"], rows)
+    visit = 1 * (rng.random(rows) < np.where(treatment == "No E-Mail", 0.1, 0.3))
+    table = pd.DataFrame({"recency": rng.integers(12, size=rows), "channel": rng.choice(["Web", "Phone"], rows)})
+    return table.assign(treatment=treatment, visit=visit, conversion=visit, spend=30 * visit)
+
+
+@pytest.mark.parametrize("is_real", [True, False])
+def test_the_page_runs_as_written(is_real, command, data_file):
+    table = pd.read_csv(data_file("hillstrom.csv"), nrows=6000) if is_real else like_hillstroms(6000)
+    table.to_csv("hillstrom.csv", index=False)
     page, names = (ROOT / "docs" / "logs.md").read_text(encoding="utf-8"), {}
     for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
         if language == "python":

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pentathlon.envs.tables.column import folded
 from pentathlon.envs.tables.encoding import encode
-from pentathlon.envs.tables.inference import fit_encoding
+from pentathlon.envs.tables.inference import ID_NAME, fit_encoding
 from pentathlon.envs.tables.named import read_times
 from pentathlon.envs.tables.options import FeatureOptions
 from pentathlon.envs.tables.sheet import Sheet, Source
@@ -27,6 +27,16 @@ from pentathlon.trainers.logs.state import State
 from pentathlon.trainers.logs.terms import Terms
 
 _LEAST_SIDE = 10
+
+
+def _repeated_ids(sheet: Sheet, encoding: Mapping[str, Any]) -> list[str]:
+    """A warning for each column that may show that a customer has several rows."""
+    return [
+        f"Warning: {name!r} looks like an id, and its values repeat. If it names the customer, give it as id, "
+        "or else one customer lands on both sides of the split and the intervals are too narrow."
+        for name in filter(ID_NAME.search, encoding["ids"])
+        if len(sheet.column(name).distinct[0]) < len(sheet)
+    ]
 
 
 def fit(
@@ -80,6 +90,7 @@ def fit(
     terms = Terms().changed(offers, {"cost": cost, "eligible": eligible})
     allowed, encoding = terms.eligibility(sheet, offers), fit_encoding(sheet, named)
     rows = rows._replace(contexts=encode(sheet, encoding))
+    repeats = _repeated_ids(sheet, encoding) if id is None else []
     del sheet
     pa.default_memory_pool().release_unused()  # Or else Arrow keeps the room that the text took.
 
@@ -87,7 +98,7 @@ def fit(
     learned, held = split(rows.customers, times, rng)
     if min(len(np.unique(rows.customers[side])) for side in (learned, held)) < _LEAST_SIDE:
         raise ValueError(f"a split by {time!r} leaves fewer than {_LEAST_SIDE} customers on one side")
-    notes, weights, judged = outcome_warnings(rows, encoding), rows.importances(), rows.take(held)
+    notes, weights, judged = repeats + outcome_warnings(rows, encoding), rows.importances(), rows.take(held)
     if unused := np.count_nonzero(~learned & ~held):
         notes.append(f"So that no customer is on both sides of the split by time, {unused:,} rows were on neither.")
     if propensity is None:

@@ -91,16 +91,21 @@ class OfferPolicy:
             data, state.encoding | {"actions": [state.offers[one] for one in known]}, expected, **options
         )
 
-    def estimate(self, log: Source, *, propensity: str | None = None, **options: Any) -> Comparison:
+    def estimate(
+        self, log: Source, *, action: str | None = None, propensity: str | None = None, **options: Any
+    ) -> Comparison:
         """What the policy would have earned on a log that it did not learn from.
 
         Args:
             log: A file or a DataFrame with the columns that `fit` was given, apart from the time.
+            action: Its column of offers, if that is not as in `fit`.
             propensity: Its column of propensities, if that is not as in `fit`. With "" they are estimated.
             **options: Those of `Terms`, for this call only, and of `ReadOptions`.
         """
         state = self._state
-        columns = state.columns if propensity is None else state.columns._replace(propensity=propensity or None)
+        columns = state.columns._replace(action=action or state.columns.action)
+        if propensity is not None:
+            columns = columns._replace(propensity=propensity or None)
         return operations.estimate(state, self._ledger, log, columns, *_parted(state, options))
 
     def decide(self, customers: Source, out: PathLike | None = None, **options: Any) -> pd.DataFrame:

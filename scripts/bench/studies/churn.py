@@ -34,6 +34,8 @@ SEEDS = {"telco": 400, "digits": 20, "synthetic": 10}
 STEPS = {"telco": 8000, "digits": 3000, "synthetic": 100_000}
 STAGES, TUNING_SEEDS = 10, 10_000
 DEFAULT, STEPPED = "LinUCB (the default)", "linucb-stepped"
+ON_A_TABLE = "LinUCB, default settings"
+"""On `TableBandit-v0` it is not the default trainer."""
 ORACLES = ("linear", "online", "logistic", "tree", "neural")
 """Those that can learn from batches of 100 steps."""
 PEERS = {"vowpalwabbit": peers.VowpalWabbit, "mabwiser": peers.MABWiserLinUCB}
@@ -111,7 +113,7 @@ def _plans() -> list[tuple[str, str, str, str, Row, int]]:
     plans += [
         ("digits", "digits", *agent, SEEDS["digits"])
         for agent in (
-            ours[0],
+            (ON_A_TABLE, "linucb", {}),
             ('LinUCB, preset "online"', "linucb", online),
             *ours[1:],
             ("MABWiser's LinUCB", "mabwiser", BEST_MABWISER),
@@ -169,15 +171,16 @@ def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
 def _rewards_table(results: pd.DataFrame) -> pd.DataFrame:
     """All agents meet the same rows for a seed, so their differences are paired."""
     rewards, rows = results.pivot(index="seed", columns="agent", values="reward"), []
+    default = ON_A_TABLE if ON_A_TABLE in rewards else DEFAULT
     for name in results["agent"].unique():
         row = {
             "Agent": name,
             "Seeds": rewards[name].count(),
             "Mean reward per step": f"{estimate(rewards[name].dropna()):.4f}",
         }
-        if DEFAULT in rewards and name != DEFAULT:
+        if default in rewards and name != default:
             row["Reward below the default (same seeds)"] = (
-                f"{estimate((rewards[DEFAULT] - rewards[name]).dropna()):.4f}"
+                f"{estimate((rewards[default] - rewards[name]).dropna()):.4f}"
             )
         if "seconds" in results and len(seconds := results.loc[results["agent"] == name, "seconds"].dropna()):
             row["Seconds per run (stepped from Python)"] = f"{estimate(seconds):.3f}"

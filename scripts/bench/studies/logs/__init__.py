@@ -31,7 +31,6 @@ COVERAGE: dict[str, Row] = {
     "Uniform, linear oracle": {"is_skewed": False, "oracle": "linear"},
     "Skewed, linear oracle": {"is_skewed": True, "oracle": "linear"},
     "Skewed, ten rows a customer, linear oracle": {"is_skewed": True, "repeats": 10, "oracle": "linear"},
-    "Skewed, propensities estimated, linear oracle": {"is_skewed": True, "oracle": "linear", "propensity": ""},
 }
 PAYOFFS = {"1 for the right class": None, "[[0, -10], [0, 90]]": [[0, -10], [0, 90]]}
 
@@ -43,17 +42,18 @@ def cells(quick: bool) -> list[Cell]:
     def add(part: str, case: str, run: object, seeds: int, agent: str = OURS, /, **arguments: object) -> None:
         assert callable(run)
         labels, chosen = {"part": part, "case": case, "agent": agent}, range(1 if quick else seeds)
-        made.append(Cell(labels, run, chosen, arguments, block=20, alone=part == "speed"))
+        block = 12 if part == "tables" else 20
+        made.append(Cell(labels, run, chosen, arguments, block=block, alone=part == "speed"))
 
     for case, arguments in COVERAGE.items():
-        add("coverage", case, simulated.coverage, 100 if "propensity" in arguments else 400, **arguments)
-    add("noise", "noise", simulated.noise, 200)
+        add("coverage", case, simulated.coverage, 400 if "oracle" in arguments else 100, **arguments)
+    add("noise", "noise", simulated.noise, 100)
     agents = [OURS, *(name for name, peer in PEERS.items() if importlib.util.find_spec(peer.module))]
     for name, agent in itertools.product(list(TARGETS)[: 1 if quick else None], agents):
         if path_of(name).is_file():
-            add("tables", name, public.true_value, 12, agent, name=name, agent=agent, tunes=not quick)
-    for reward in ("visit", "spend")[: 1 if quick else None] if path_of(HILLSTROM).is_file() else ():
-        add("hillstrom", reward, public.hillstrom, 20, reward=reward)
+            add("tables", name, public.true_value, 24, agent, name=name, agent=agent, tunes=not quick)
+    if path_of(HILLSTROM).is_file():
+        add("hillstrom", "visit", public.hillstrom, 20, reward="visit")
     add("weeks", "weeks", simulated.weeks, 5, size=20 if quick else 1000)
     for rows in (500,) if quick else (100_000, 1_000_000):
         add("speed", f"{rows:,}", simulated.speed, 1, rows=rows)
@@ -97,12 +97,11 @@ def _hillstrom(case: str, runs: pd.DataFrame) -> list[Row]:
     rows = []
     for key, limit in {"free": "Everyone", "capped": "30%"}.items():
         if len(values := pd.DataFrame(runs[key].dropna().tolist() if key in runs else [])):
-            spec = ".3f" if case == "spend" else ".4f"
             rows.append(
-                {"Reward": case, "May get an e-mail": limit, "New policy": f"{values['policy'].mean():{spec}}"}
-                | {offer: f"{values[offer].mean():{spec}}" for offer in (*MAILS, "No E-Mail")}
-                | {f"Lead over {MAILS[0]}": f"{estimate(values['policy'] - values[MAILS[0]]):{spec}}"}
-                | {"One split's margin of error": f"{values['half_width'].mean():{spec}}"}
+                {"Reward": case, "May get an e-mail": limit, "New policy": f"{values['policy'].mean():.4f}"}
+                | {offer: f"{values[offer].mean():.4f}" for offer in (*MAILS, "No E-Mail")}
+                | {f"Lead over {MAILS[0]}": f"{estimate(values['policy'] - values[MAILS[0]]):.4f}"}
+                | {"One split's margin of error": f"{values['half_width'].mean():.4f}"}
             )
     return rows
 

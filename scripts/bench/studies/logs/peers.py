@@ -61,9 +61,9 @@ class Peer(NamedTuple):
 
 _WABBIT: Grid = {
     "rate": (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3),
-    "passes": (1, 2, 5, 15, 40),
+    "passes": (1, 2, 5, 15, 40, 100),
     "cb_type": ("dr", "mtr", "ips"),
-    "baseline": (0, 0.5, 1),
+    "baseline": (-0.5, 0, 0.5, 1, 1.5),
 }
 PEERS = {
     "Vowpal Wabbit": Peer("vowpalwabbit", _wabbit, [{"model": (model,)} | _WABBIT for model in ("", "-q xx")]),
@@ -73,14 +73,14 @@ PEERS = {
         [
             {"l2_lambda": (0.01, 0.1, 1, 10, 30, 100, 300, 1000, 3000)},
             {"max_depth": (1, 2, 3, 4, 6, 8, 12, 20, 40), "min_samples_leaf": (1, 2, 5, 10, 20, 40, 80)},
-            {"k": (2, 5, 15, 40, 100, 250)},
+            {"k": (2, 5, 15, 40, 100, 250, 600)},
         ],
     ),
 }
 
 
 def middle(grid: Grid) -> Row:
-    return {name: values[len(values) // 2] for name, values in grid.items()}
+    return {name: values[(len(values) - 1) // 2] for name, values in grid.items()}
 
 
 def tuned(grids: list[Grid], value: Callable[[Row], float]) -> Row:

@@ -89,7 +89,7 @@ def hillstrom(seed: int, reward: str) -> Row:
     table = pd.read_csv(path_of(HILLSTROM)).drop(columns=[one for one in OUTCOMES if one != reward]).assign(p=1 / 3)
     held = np.random.default_rng(seed).random(len(table)) < 0.3
     policy = logs.fit(table[~held], action="treatment", reward=reward, propensity="p", seed=seed)
-    limits: dict[str, Any] = {"free": {}} | ({"capped": {"cap": 0.3, "capped": MAILS}} if reward == "visit" else {})
+    limits: dict[str, Any] = {"free": {}, "capped": {"cap": 0.3, "capped": MAILS}}
     row = {}
     for name, terms in limits.items():
         found = policy.estimate(table[held], **terms)

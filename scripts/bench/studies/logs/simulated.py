@@ -22,11 +22,12 @@ ESTIMATORS = {"doubly_robust": "doubly robust", "snips": "self-normalised IPS", 
 WEEKS, NEW_OFFER_WEEK = 12, 6
 _COLUMNS: dict[str, Any] = simulation.COLUMNS
 _TIMED = """
-import json, resource, sys, time
-from pentathlon.scripts.cli import main
-assert main(sys.argv[1:]) == 0
-print(json.dumps([time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]))
+import json, resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "pentathlon.scripts", *sys.argv[1:]], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps([used.ru_utime + used.ru_stime, used.ru_maxrss]))
 """
+"""A small process starts the command, as a process inherits its parent's peak of memory."""
 
 
 @functools.cache
@@ -38,11 +39,11 @@ def _policy_and_truth(repeats: int, oracle: str) -> tuple[logs.OfferPolicy, floa
     return policy, float(of_offers(chances, policy.score(everyone)["best_action"]).mean())
 
 
-def coverage(seed: int, is_skewed: bool, repeats: int = 1, oracle: str = "auto", propensity: str = "p") -> Row:
+def coverage(seed: int, is_skewed: bool, repeats: int = 1, oracle: str = "auto") -> Row:
     """Whether each estimator's interval holds one fixed policy's true value."""
     policy, truth = _policy_and_truth(repeats, oracle)
     log = simulated_log(np.random.default_rng(seed), 1000, is_skewed, repeats)
-    value = policy.estimate(log, propensity=propensity).policy
+    value = policy.estimate(log).policy
     if value.problem:
         return {"refused": True}
     found = {name: getattr(value, name) for name in ESTIMATORS}
