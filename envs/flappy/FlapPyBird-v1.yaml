@@ -22,3 +22,22 @@ settings:
     gate: [3, 0, 0.1328125]
     rewind: 64
     resume_steps: 10_000
+  pqn:
+    net_arch: [48, 48, 48]
+    normalize_inputs: false
+    n_envs: 256
+    n_steps: 32
+    n_minibatches: 8
+    n_epochs: 1
+    gamma: 0.975
+    q_lambda: 0.88
+    gap_widening: 0.0
+    initial_value: 0.5
+    learning_rate: 0.004
+    learning_rate_half_life: 2_000_000
+    averaging: 0.1
+    epsilon_start: 0.3
+    epsilon_end: 0.002
+    epsilon_span: 20_000
+    temperature: 0.0005
+    temperature_predict: 0.0

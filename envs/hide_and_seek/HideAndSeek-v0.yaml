@@ -5,7 +5,7 @@ metric: seeker/return
 model: model.zip
 
 settings:
-  self-play:
+  self-play: &drqn
     encode_radar: true
     n_envs: 128
     gamma: 0.97
@@ -20,3 +20,24 @@ settings:
     temperature: 0.003
     past_share: 0.25
     snapshot_every: 100_000
+  pqn: &pqn
+    policy: MlpRnnPolicy
+    encode_radar: true
+    n_envs: 256
+    n_epochs: 1
+    gamma: 0.97
+    q_lambda: 0.7
+    gap_widening: 0.0
+    learning_rate: 0.002
+    learning_rate_half_life: 3_000_000
+    averaging: 0.1
+    epsilon_start: 0.1
+    epsilon_end: 0.005
+    epsilon_repeat: 1
+    temperature: 0.002
+    temperature_predict: null
+
+presets:
+  self-play:
+    drqn: *drqn
+    pqn: {<<: *pqn, learner: pqn, past_share: 0.25, snapshot_every: 100_000}

@@ -1,1 +1,5 @@
 like: HideAndSeek-v0
+steps: 10_000_000
+
+settings:
+  self-play: pqn

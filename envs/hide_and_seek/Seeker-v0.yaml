@@ -1,10 +1,27 @@
-algo: drqn
+algo: pqn
 steps: 1_000_000
 episodes: 500
 model: model.zip
 role: seeker
 
 settings:
+  pqn:
+    encode_radar: true
+    net_arch: [32]
+    n_envs: 256
+    n_steps: 8
+    n_epochs: 1
+    gamma: 0.965
+    q_lambda: 0.33
+    gap_widening: 0.65
+    initial_value: 1.0
+    learning_rate: 0.011
+    learning_rate_half_life: 20_000
+    averaging: 0.12
+    epsilon_start: 0.0
+    epsilon_end: 0.0
+    temperature: 0.048
+    temperature_predict: 0.019
   drqn:
     encode_radar: true
     n_envs: 64

@@ -1,1 +1,20 @@
 like: Seeker-v0
+
+settings:
+  pqn:
+    policy: MlpRnnPolicy
+    encode_radar: true
+    net_arch: [32, 32]
+    n_envs: 256
+    n_epochs: 1
+    gamma: 0.97
+    q_lambda: 0.7
+    gap_widening: 0.0
+    learning_rate: 0.002
+    learning_rate_half_life: 500_000
+    epsilon_start: 0.1
+    epsilon_end: 0.01
+    epsilon_span: 20_000
+    epsilon_repeat: 1
+    temperature: 0.002
+    temperature_predict: null

@@ -31,6 +31,7 @@ MODELS = {
     "linear-thompson": ("SyntheticChurn-v0", ROWS, {}, 300),
     "q-learning": ("FlapPyBird-v0", {}, {}, 20_000),
     "drqn": ("Seeker-v0", BOARD, TINY | {"train_every": 16}, 300),
+    "pqn": ("Seeker-v1", BOARD, {"net_arch": [8], "memory": 6, "n_envs": 2, "n_steps": 4, "epsilon_repeat": 9}, 300),
     "self-play": ("HideAndSeek-v0", BOARD, TINY | {"train_every": 16, "past_share": 0.5, "snapshot_every": 100}, 300),
     "co-learning": ("LoadBalancing-v0", GRID, {}, 300),
     "ppo": ("Seeker-v0", BOARD, ROLLOUT, 64),

@@ -24,6 +24,7 @@ from tests.support import GAME_IDS, PROBLEM_IDS, Opaque, make, make_game, option
 
 TINY_NETWORK = {"encoder": 8, "lstm": 8, "head": 8, "buffer_size": 400, "batch_size": 4, "sequence_length": 3}
 TINY = TINY_NETWORK | {"learning_starts": 20, "train_every": 24, "target_every": 70, "prioritized": True}
+TINY_PQN = {"net_arch": [8, 8], "memory": 6, "n_envs": 4, "n_steps": 3, "epsilon_repeat": 9}
 TINY_REGRESSION = {"train_every": 16, "batch_size": 8, "buffer_size": 50}
 
 
@@ -55,13 +56,17 @@ CASES = [
     Case("contextual", "TableBandit-v0", {"oracle": "tree", "policy": "epsilon_greedy"}),
     Case("q-learning", "FlapPyBird-v0", {"epsilon": 0.01, "restart_every": 120, "resume_steps": 50}, 5000),
     Case("drqn", "Seeker-v0", TINY | {"n_envs": 4}),
+    Case("pqn", "Seeker-v1", TINY_PQN),
+    Case("pqn", "FlapPyBird-v1", {"net_arch": [8], "n_envs": 4, "n_steps": 2, "gap_widening": 0.5}),
+    Case("pqn", "LoadBalancing-v1", {"net_arch": [8], "episode_cutoff": 7}),
+    Case("self-play", "HideAndSeek-v1", TINY_PQN | {"past_share": 0.5, "snapshot_every": 50}),
     Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 4, "past_share": 0.5, "snapshot_every": 50}),
     Case("self-play", "HideAndSeek-v0", TINY | {"n_envs": 1, "past_share": 0.9, "snapshot_every": 50}),
     Case("co-learning", "LoadBalancing-v0", {"window": 7, "noise": 0.1, "compression": 3}),
 ]
 BASELINES = [Case(algo, "Seeker-v0", {"n_envs": 2, "n_steps": 16, "width": 8}, 64) for algo in ("ppo", "recurrent-ppo")]
 SINGLE = [case for case in CASES if case.env_id not in GAMES]
-COMPILED = [case for case in SINGLE if case.algo != "drqn"]
+COMPILED = [case for case in SINGLE if case.algo not in ("drqn", "pqn")]
 
 
 def over(cases):
@@ -138,7 +143,7 @@ def test_a_wrapper_is_never_bypassed(case):
 
 
 @pytest.mark.parametrize("mode", gymnasium.vector.AutoresetMode)
-@over([case for case in SINGLE if case.algo in ("thompson", "contextual", "drqn")])
+@over([case for case in SINGLE if case.algo in ("thompson", "contextual", "drqn", "pqn")])
 def test_a_batch_in_any_mode_gives_only_real_steps(case, mode):
     env = gymnasium.make_vec(
         case.env_id,
@@ -241,7 +246,7 @@ def test_our_callbacks_keep_their_appointments(tmp_path):
     assert b"regret" in next((tmp_path / "board").iterdir()).read_bytes()
 
 
-@over([case for case in SINGLE if case.algo in ("thompson", "drqn")])
+@over([case for case in SINGLE if case.algo in ("thompson", "drqn", "pqn")])
 def test_a_foreign_environment_is_passed_again(case, tmp_path):
     model = case.new(Opaque(make(case.env_id))).learn(50)
     model.save(tmp_path / "m")

@@ -11,9 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
 from pentathlon.trainers import DRQN, SelfPlay, StopAfter, evaluate, pretrained
-from pentathlon.trainers.deep.learner import weights
-from pentathlon.trainers.deep.network import QNetwork
-from pentathlon.trainers.deep.settings import DRQNSettings
+from pentathlon.trainers.deep.weights import weights
 
 SMALL = {"encoder": 16, "head": 16, "buffer_size": 5000, "learning_rate": 0.01, "epsilon_predict": 0}
 QUICK = SMALL | {"learning_starts": 200, "target_every": 200, "epsilon_span": 2000}
@@ -75,16 +73,6 @@ def test_it_learns_cartpole(policy):
 
 def test_it_learns_to_seek():
     assert evaluate(DRQN("MlpLstmPolicy", "Seeker-v0", seed=0).learn(80_000), "Seeker-v0", 250)["return"].mean > 60
-
-
-@pytest.mark.parametrize("window", [0, 3])
-def test_acting_step_by_step_equals_the_pass_that_training_makes(window):
-    network, inputs = QNetwork(DRQNSettings(window=window), 5, 3), torch.randn(6, 2, 5)
-    state = start = torch.zeros(2, network.state_size)
-    with torch.no_grad():
-        for step in inputs:
-            values, state = network.step(step, state)
-        assert_allclose(values, (network(inputs[-window:]) if window else network(inputs, start))[-1], atol=1e-5)
 
 
 def test_stable_baselines_evaluation_equals_a_loop_that_carries_the_state():

@@ -65,6 +65,7 @@ def test_the_shipped_pair_has_one_catch_rate_through_every_id():
 NEURAL = [
     ("drqn", "Seeker-v0", QUICK),
     ("self-play", "HideAndSeek-v0", QUICK | {"past_share": 0.5}),
+    ("pqn", "Seeker-v1", {}),
     ("ppo", "Seeker-v0", ROLLOUT),
 ]
 
@@ -143,7 +144,7 @@ def test_an_unregistered_subclass_keeps_its_encoder_through_a_checkpoint(tmp_pat
     env = ProblemEnv(problem=Mine)
     model, obs = DRQN(env=env, encode_radar=True, **QUICK), env.reset(seed=0)[0]
     model.save(tmp_path / "m")
-    assert (model.env_info.recipe.id, model.learners[""].policy.size) == (None, 156)
+    assert (model.env_info.recipe.id, model.learners[""].policy.inputs.size) == (None, 156)
     assert_equal(load(tmp_path / "m").predict(obs, deterministic=True), model.predict(obs, deterministic=True))
 
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_equal
 from pentathlon.envs.hide_and_seek.config import EVENTS, Rewards
 from pentathlon.trainers import DRQN, SelfPlay, Totals, evaluate, load
 from pentathlon.trainers.common.catalogue import trainer_class
-from pentathlon.trainers.deep.learner import weights
+from pentathlon.trainers.deep.weights import weights
 from tests.trainers.test_deep import QUICK, ROLLOUT, Recall
 
 
@@ -28,6 +28,7 @@ def learned(model):
     [
         ("drqn", "Seeker-v0", QUICK | {"n_envs": 4}),
         ("self-play", "HideAndSeek-v0", QUICK | {"n_envs": 4}),
+        ("pqn", "Seeker-v0", {"n_envs": 32, "n_steps": 4}),
         ("ppo", "Seeker-v0", ROLLOUT),
         ("recurrent-ppo", "Seeker-v0", ROLLOUT),
     ],

@@ -41,6 +41,7 @@ CASES = {
     **dict.fromkeys(["linucb", "linear-thompson", "contextual"], TABLE),
     "q-learning": Case("FlapPyBird-v0", 100_000, {"gap": 170, "max_score": 10}, metric="score", episodes=200),
     "drqn": Case("Seeker-v0", 20_000, BOARD, episodes=250, num_envs=32),
+    "pqn": Case("Seeker-v0", 128_000, BOARD, episodes=250, num_envs=256),
     "self-play": Case(
         "HideAndSeek-v0",
         5000,

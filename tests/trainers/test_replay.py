@@ -15,7 +15,7 @@ FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
 
 def filled(steps, **settings):
     """Two players' episodes. An observation is (episode, age + 1, length, terminates); a reward is its age + 1."""
-    replay, generator = SequenceReplay(DRQNSettings(gamma=0.5, **settings), 2, 4, 2), np.random.default_rng(0)
+    replay, generator = SequenceReplay(DRQNSettings(gamma=0.5, **settings), 2, 4, 2, 3, "f"), np.random.default_rng(0)
     obs, episodes = np.zeros((2, 4), np.float32), 0
     for _ in range(steps):
         for row in np.flatnonzero(obs[:, 1] == obs[:, 2] + (obs[:, 0] > 0)):

@@ -103,7 +103,7 @@ def test_a_callback_sees_what_it_would_in_sb3(kind, ours):
     assert_equal(spies[1].events, spies[0].events)
 
 
-@over([case for case in CASES if case.algo != "co-learning"])
+@over(CASES)
 def test_being_watched_changes_nothing_and_shows_every_episode(case, tmp_path):
     returns, totals = [], Totals()
 

@@ -20,7 +20,9 @@ from pentathlon.registry import GAMES, problem_of
 class IdDefaults(Options):
     """The keys of an id's data file. All are optional."""
 
-    like: str | None = option(None, "Another id, whose file supplies the keys that this one leaves out")
+    like: str | None = option(
+        None, "Another id, whose file supplies the keys, and the algorithms' settings, left out here"
+    )
     algo: str = option("", "The algorithm that `train` and `tune` use unless they are given `--algo`")
     steps: int = option(100_000, "Steps that `train` takes unless it is given a budget", 1)
     options: dict[str, Any] = option({}, "Options of the environment that the command sets unless it is given others")
@@ -34,7 +36,9 @@ class IdDefaults(Options):
     role: str | None = option(None, "The role to take from that checkpoint, if it is of a game")
     prover: str | None = option(None, 'The ``"module:Class"`` that `verify` and `prove_after` use')
     report: str | None = option(None, 'The ``"module:Class"`` that adds to what `train` and `eval` print and plot')
-    settings: dict[str, dict[str, Any]] = option({}, "For each algorithm, the settings that are tuned for this id")
+    settings: dict[str, dict[str, Any] | str] = option(
+        {}, "For each algorithm, the settings that are tuned for this id, or the name of a preset that has them"
+    )
     presets: dict[str, dict[str, dict[str, Any]]] = option({}, "For each algorithm, named sets of settings")
 
 
@@ -64,6 +68,7 @@ def _beside(owner: type | None, env_id: str | None) -> IdDefaults:
         if content.get("model"):
             content["model"] = str(path.parent / content["model"])
         inherited = vars(defaults_for(content["like"])) if "like" in content else {}
+        content["settings"] = {**inherited.get("settings", {}), **content.get("settings", {})}
         return IdDefaults.from_mapping(inherited | content)
     except (yaml.YAMLError, ValueError, TypeError) as error:
         raise ValueError(f"{path}: {error}") from None

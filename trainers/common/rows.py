@@ -113,11 +113,18 @@ def _part(observation: Any, path: tuple[Any, ...]) -> Any:
     return observation
 
 
+def write_numbers(target: Array, values: Any) -> None:
+    """Copy `values` into `target`, whatever their shape. A NaN is refused before it can become a whole number."""
+    array = np.asarray(values)
+    if array.dtype.kind == "f" != target.dtype.kind and not np.isfinite(array).all():
+        raise ValueError("the environment returned an observation that is NaN or infinite")
+    target[...] = array.reshape(target.shape)
+
+
 def write_rows(rows: Array, observation: Any, parts: list[Leaf]) -> None:
-    """Copy an `observation` or a batch, whose leaves are `parts`, into the last axis of `rows`. Nothing is checked."""
+    """Copy an `observation` or a batch, whose leaves are `parts`, into the last axis of `rows`."""
     for path, _, columns in parts:
-        target = rows[..., columns]
-        target[...] = np.asarray(_part(observation, path)).reshape(target.shape)
+        write_numbers(rows[..., columns], _part(observation, path))
 
 
 def as_rows(observation: Any, space: Any) -> tuple[Array, bool]:

@@ -23,15 +23,16 @@ def presets_of(trainer: Any, env_id: str | None) -> dict[str, Values]:
 def default_settings(trainer: Any, env_id: str | None, preset: str | None = None) -> dict[str, Any]:
     """The settings of the class `trainer` that are tuned for `env_id`; or, in their place, those of a `preset`."""
     if preset is None:
-        return {
-            name: value for file in files_for(trainer, env_id) for name, value in _entry(file.settings, trainer).items()
-        }
+        tuned: dict[str, Any] = {}
+        for entry in (_entry(file.settings, trainer) for file in files_for(trainer, env_id)):
+            tuned |= default_settings(trainer, env_id, entry) if isinstance(entry, str) else entry
+        return tuned
     if preset not in (presets := presets_of(trainer, env_id)):
         raise unknown("preset", preset, presets)
     return dict(presets[preset])
 
 
-def _entry(by_algorithm: Mapping[str, dict[str, Any]], trainer: type) -> dict[str, Any]:
+def _entry(by_algorithm: Mapping[str, Any], trainer: type) -> Any:
     """A subclass with no entry of its own takes its nearest ancestor's."""
     return next(
         (by_algorithm[name] for name in map(algorithm_name, trainer.__mro__) if name and name in by_algorithm), {}

@@ -38,10 +38,12 @@ class Choice(NamedTuple):
     """The recurrent states to act from next."""
     best: Array
     """The highest value of a legal action."""
+    at_random: Array
+    """Whether epsilon chose the action."""
 
 
 @kernel
-def _draw(values: Array, best: int, stream: Record, epsilon: float, hottest: float, cap: float) -> int:
+def _draw(values: Array, best: int, stream: Record, at_random: bool, hottest: float, cap: float) -> int:
     """Draw an action. Those that are illegal have the value minus infinity."""
     highest, lowest, legal = values[best], values[best], 0
     for value in values:
@@ -49,7 +51,7 @@ def _draw(values: Array, best: int, stream: Record, epsilon: float, hottest: flo
             lowest, legal = min(lowest, value), legal + 1
     # While all values are small, a fixed temperature would make every action equally likely.
     temperature = hottest if cap == math.inf else min(hottest, cap * (highest - lowest))
-    if epsilon > 0 and uniform(stream) < epsilon:
+    if at_random:
         to_skip = below(stream, legal)
         for action in range(len(values)):
             to_skip -= values[action] != -math.inf
@@ -66,23 +68,24 @@ def _draw(values: Array, best: int, stream: Record, epsilon: float, hottest: flo
 @kernel(allocates=True)
 def _choose(
     values: Array, memory: Array, masks: Array | None, streams: Array, epsilon: float, hottest: float, cap: float
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array, Array, Array]:
     players, size = memory.shape
     actions, highest = np.empty(players, np.int64), np.empty(players, np.float32)
-    states = np.empty((players, size + 1), np.float32)
+    states, at_random = np.empty((players, size + 1), np.float32), np.empty(players, np.bool_)
     for row in range(players):
-        own, best = values[row], 0
+        own, best, stream = values[row], 0, streams[row % len(streams)]
         if masks is not None and masks[row].any():
             for action in range(len(own)):
                 own[action] = own[action] if masks[row, action] else -math.inf
         for action in range(len(own)):
             best = action if own[action] > own[best] else best
         highest[row] = own[best]
-        actions[row] = _draw(own, best, streams[row % len(streams)], epsilon, hottest, cap)
+        at_random[row] = epsilon > 0 and uniform(stream) < epsilon
+        actions[row] = _draw(own, best, stream, at_random[row], hottest, cap)
         for index in range(size):
             states[row, index] = memory[row, index]
         states[row, size] = actions[row] + 1
-    return actions, states, highest
+    return actions, states, highest, at_random
 
 
 class QPolicy:
@@ -109,9 +112,7 @@ class QPolicy:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive(seed, "agent", 0))
             kind = NormedNetwork if is_pqn else LstmNetwork
-            self.network: Network = (
-                kind(settings, features_for(self.inputs, settings), int(actions.n)).to(device)
-            )
+            self.network: Network = kind(settings, features_for(self.inputs, settings), int(actions.n)).to(device)
         self.prediction_stream = new_stream(derive(seed, "prediction"))
         n_weights = sum(parameter.numel() for parameter in self.network.parameters())
         self._few = _MOST_FOR_KERNELS // n_weights if self.network.takes_arrays and device.type == "cpu" else 0
@@ -186,10 +187,10 @@ class QPolicy:
         chance = GREEDY if deterministic else self.chance
         given = self.inputs.encode(rows, states), states, masks, self.prediction_stream if streams is None else streams
         if len(rows) <= self._few:
-            actions, states, _ = self.act(*given, chance)
+            actions, states, _, _ = self.act(*given, chance)
         else:
             with using_threads(self.settings.torch_threads):
-                actions, states, _ = self.act(*given, chance)
+                actions, states, _, _ = self.act(*given, chance)
         if self._first_action or actions.dtype != self.action_space.dtype:
             actions = (actions + self._first_action).astype(self.action_space.dtype)
         return actions if batched else actions[0], states

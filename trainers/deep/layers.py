@@ -80,7 +80,8 @@ def _min_gru_step(inputs: Array, state: Array, weight: Array, bias: Array, taps:
     gates, out, width = _dense(inputs, weight, bias, False), np.empty(state.shape, np.float32), len(bias) // 2
     for row in range(len(out)):
         for unit in range(width):
-            out[row, unit] = state[row, unit] + _sigmoid(gates[row, unit]) * (gates[row, width + unit] - state[row, unit])
+            old, new = state[row, unit], gates[row, width + unit]
+            out[row, unit] = old + _sigmoid(gates[row, unit]) * (new - old)
         for index in range(width, out.shape[1]):
             out[row, index] = state[row, index - taps]
     return out

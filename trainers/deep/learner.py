@@ -61,8 +61,9 @@ class Learner(ABC):
 
     def act(self, obs: Array, masks: Array | None, chance: Chance) -> Array:
         self._inputs, self._acted_from, self._masks = self.policy.inputs.encode(obs, self.states), self.states, masks
-        actions, self.states, self._best = self.actor.act(self._inputs, self.states, masks, self.stream, chance)
-        return actions
+        self._choice = self.actor.act(self._inputs, self.states, masks, self.stream, chance)
+        self.states = self._choice.states
+        return self._choice.actions
 
     @abstractmethod
     def absorb(self, transitions: Transitions, next_masks: Array | None, tick: Tick) -> None:

@@ -32,7 +32,7 @@ class OpponentPool:
             self.policy.inputs.encode(obs[self.rows], self.states),
             masks if masks is None else masks[self.rows],
         )
-        own, self.states, _ = self.policy.act(inputs, self.states, masks, self.learner.stream, self.policy.chance)
+        own, self.states, _, _ = self.policy.act(inputs, self.states, masks, self.learner.stream, self.policy.chance)
         np.copyto(actions[self.rows], own, where=~self.learns[self.rows])
 
     def renew(self, taken: int) -> None:

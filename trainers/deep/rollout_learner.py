@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pentathlon.kernel import Array, Record, kernel
-from pentathlon.streams import shuffle
+from pentathlon.streams import shuffle, uniform
 from pentathlon.trainers.common.checkpoint import Arrays, CheckpointError, fill, nest, under
 from pentathlon.trainers.common.rollout import Transitions
-from pentathlon.trainers.deep.actor import GREEDY, QPolicy
+from pentathlon.trainers.deep.actor import GREEDY, Chance, Choice, QPolicy
 from pentathlon.trainers.deep.learner import Learner, Tick
 from pentathlon.trainers.deep.settings import MAX_BYTES
 
@@ -26,19 +26,35 @@ class Steps(NamedTuple):
     """The highest value of a legal action, when the player acted."""
     final: Array
     """The same for the observation that followed, if the episode or the rollout was cut off there; or else 0."""
+    at_random: Array
     over: Array
     valid: Array
 
 
 @kernel
-def _record(steps: Steps, step: int, outcome: tuple[Array, ...], best: Array, is_last: bool, cut_off: Array) -> int:
+def _repeat(choice: Choice, before: Array, masks: Array | None, repeats: Array, stream: Record, longest: int) -> None:
+    """Hold each random action for n steps or more with chance 1 / n (Dabney et al., 2021).
+
+    `before` has the states that the players acted from, and `repeats` how many more steps each must hold its action.
+    """
+    for player in range(len(repeats)):
+        held = np.int64(before[player, -1]) - 1
+        if repeats[player] > 0 and held >= 0 and (masks is None or masks[player, held]):
+            choice.actions[player], choice.states[player, -1], choice.at_random[player] = held, held + 1, True
+            repeats[player] -= 1
+        else:
+            repeats[player] = min(int(1 / (1 - uniform(stream))), longest) - 1 if choice.at_random[player] else 0
+
+
+@kernel
+def _record(steps: Steps, step: int, outcome: tuple[Array, ...], choice: Choice, is_last: bool, cut_off: Array) -> int:
     """Store a step. List in `cut_off` the players that need a `final` value, and return how many they are."""
     actions, rewards, terminated, truncated, valid = outcome
     count = 0
     for player in range(len(valid)):
         steps.actions[step, player], steps.rewards[step, player] = actions[player], rewards[player]
-        steps.best[step, player], steps.final[step, player] = best[player], 0
-        steps.valid[step, player] = valid[player]
+        steps.best[step, player], steps.final[step, player] = choice.best[player], 0
+        steps.at_random[step, player], steps.valid[step, player] = choice.at_random[player], valid[player]
         steps.over[step, player] = terminated[player] or truncated[player] or not valid[player]
         if valid[player] and not terminated[player] and (truncated[player] or is_last):
             cut_off[count] = player
@@ -55,12 +71,14 @@ def _forget(states: Array, over: Array) -> None:
 
 @kernel(allocates=True)
 def lambda_returns(steps: Steps, scale: float, gamma: float, q_lambda: float) -> Array:
-    """Peng's Q(λ) target for each step, with rewards multiplied by `scale`."""
+    """Peng's Q(λ) target for each step, with rewards multiplied by `scale`. It stops short of a random action."""
     returns = np.empty(steps.best.shape, np.float32)
     for step in range(len(returns) - 1, -1, -1):
         for player in range(returns.shape[1]):
             if step == len(returns) - 1 or steps.over[step, player]:
                 later = steps.final[step, player]
+            elif steps.at_random[step + 1, player]:
+                later = steps.best[step + 1, player]
             else:
                 later = q_lambda * returns[step + 1, player] + (1 - q_lambda) * steps.best[step + 1, player]
             target = scale * steps.rewards[step, player] + gamma * later
@@ -83,11 +101,17 @@ class RolloutLearner(Learner):
         if shape[0] * players * policy.inputs.size * np.dtype(policy.inputs.dtype).itemsize > MAX_BYTES:
             raise ValueError(f"a rollout would take more than {MAX_BYTES:,} bytes: lower n_envs or n_steps")
         self.inputs = np.zeros((*shape, policy.inputs.size), policy.inputs.dtype)
-        self.steps = Steps(*(np.zeros(shape, kind) for kind in ("i8", "f8", "f4", "f4", "?", "?")))
+        self.steps = Steps(*(np.zeros(shape, kind) for kind in ("i8", "f8", "f4", "f4", "?", "?", "?")))
         self.starts = np.zeros((shape[0] // settings.n_steps, *self.states.shape), np.float32)
         """The recurrent states at every `n_steps`-th step."""
         self.cursor = 0
-        self._cut_off = np.zeros(players, np.int64)
+        self._cut_off, self._repeats = np.zeros((2, players), np.int64)
+
+    def act(self, obs: Array, masks: Array | None, chance: Chance) -> Array:
+        actions = super().act(obs, masks, chance)
+        if (longest := self.settings.epsilon_repeat) > 1:
+            _repeat(self._choice, self._acted_from, masks, self._repeats, self.stream[0], longest)
+        return actions
 
     def absorb(self, transitions: Transitions, next_masks: Array | None, tick: Tick) -> None:
         step, is_last = self.cursor, self.cursor + 1 == len(self.inputs)
@@ -95,7 +119,7 @@ class RolloutLearner(Learner):
         if step % self.settings.n_steps == 0:
             self.starts[step // self.settings.n_steps] = self._acted_from
         _, actions, rewards, next_obs, *endings = transitions
-        if count := _record(self.steps, step, (actions, rewards, *endings), self._best, is_last, self._cut_off):
+        if count := _record(self.steps, step, (actions, rewards, *endings), self._choice, is_last, self._cut_off):
             rows = self._cut_off[:count]
             states, masks = self.states[rows], None if next_masks is None else next_masks[rows]
             inputs = self.policy.inputs.encode(next_obs[rows], states)
@@ -120,7 +144,8 @@ class RolloutLearner(Learner):
         goes_on = np.ones((*steps.over.shape, 1), np.float32)
         goes_on[1:, :, 0] = ~steps.over[:-1]
         returns = lambda_returns(steps, scaler.scale, settings.gamma, settings.q_lambda)
-        sequences = list(map(self._as_sequences, (self.inputs, goes_on, steps.actions, returns, steps.valid)))
+        by_step = self.inputs, goes_on, steps.actions, returns, steps.best, steps.valid
+        sequences = list(map(self._as_sequences, by_step))
         order = np.flatnonzero(sequences[-1].any(axis=0))
         for epoch in range(settings.n_epochs if len(order) else 0):
             _shuffle(self.stream[0], order)
@@ -134,12 +159,14 @@ class RolloutLearner(Learner):
 
     def _learn_from(self, sequences: Array, minibatch: list[Array], is_first: bool, tick: Tick) -> None:
         tensor, online, valid = self.policy.tensor, self.online, minibatch.pop()
-        inputs, goes_on, actions, returns = map(tensor, minibatch)
+        inputs, goes_on, actions, returns, best = map(tensor, minibatch)
         if is_first:
             rows = np.flatnonzero(valid)
             online.features.fit(inputs.flatten(0, 1)[tensor(rows[:: 1 + len(rows) // _FITTED_ROWS])])
         starts = tensor(self.starts.reshape(-1, online.state_size + 1)[sequences, :-1]) if online.state_size else None
         chosen = online(inputs, starts, goes_on).gather(2, actions[..., None])[..., 0]
+        if share := self.settings.gap_widening:
+            returns = returns - share * (best - chosen.detach()).clamp_min_(0)
         gradient = (chosen.detach() - returns).mul_(tensor(valid / np.float32(valid.sum())))  # Of the squared error.
         self._descend(chosen, gradient, float(torch.linalg.vector_norm(gradient, 1)), tick)
 
@@ -149,8 +176,8 @@ class RolloutLearner(Learner):
         return held | {"starts": self.starts[: -(-self.cursor // self.settings.n_steps)]}
 
     def arrays(self, resumable: bool) -> Arrays:
-        rollout = nest("rollout", self._under_way() | {"actor_states": self.states}) if resumable else {}
-        return super().arrays(resumable) | rollout
+        rollout = self._under_way() | {"actor_states": self.states, "repeats": self._repeats}
+        return super().arrays(resumable) | (nest("rollout", rollout) if resumable else {})
 
     def restore(self, saved: Arrays) -> None:
         super().restore(saved)
@@ -158,6 +185,7 @@ class RolloutLearner(Learner):
         if not rollout or len(rollout["actor_states"]) != len(self.states):  # It belongs to that many players.
             return
         self.policy.restore_states(self.states, rollout["actor_states"])
+        fill({"repeats": self._repeats}, rollout)
         self.cursor = len(rollout["actions"])
         if self.cursor >= len(self.inputs) or self._under_way()["starts"].shape != rollout["starts"].shape:
             self.cursor = 0  # It was gathered with another n_steps.

@@ -124,20 +124,25 @@ class PQNSettings(QSettings):
     n_envs: int = QSettings.with_default("n_envs", 32)
     n_steps: int = option(16, "Steps of each environment in a rollout", 1, 4096, search=[8, 16, 32])
     n_minibatches: int = option(4, "Updates in each pass over a rollout", 1, 65_536, search=[1, 2, 4, 8])
-    n_epochs: int = option(1, "Passes over each rollout", 1, 1000)
+    n_epochs: int = option(3, "Passes over each rollout", 1, 1000)
     q_lambda: float = option(
-        0.7, "Lambda of the returns. 0 bootstraps after one step, and 1 at a rollout's end", 0, 1, search=[0.65, 0.85]
+        0.75, "Lambda of the returns. 0 bootstraps after one step, and 1 at a rollout's end", 0, 1, search=[0.65, 0.85]
+    )
+    epsilon_repeat: int = option(
+        64, "Most steps for which a random action is held. It lasts n steps or more with chance 1 / n", 1, 10**6
+    )
+    gap_widening: float = option(
+        0.85, "Advantage learning: lower a target by this share of its action's gap to the best action", 0, 0.99
     )
     initial_value: float = option(
         0.2, "Where the action values start, in scaled reward units. Above 0, untried actions look good", -100, 100
     )
-    learning_rate: float | Callable[[float], float] = QSettings.with_default("learning_rate", 0.002)
     learning_rate_half_life: int | None = QSettings.with_default("learning_rate_half_life", 300_000)
     duelling: bool = QSettings.with_default("duelling", False)
     averaging: float = QSettings.with_default("averaging", 0.05)
-    epsilon_span: float = QSettings.with_default("epsilon_span", 20_000)
-    epsilon_end: float = QSettings.with_default("epsilon_end", 0.01)
-    temperature: float = QSettings.with_default("temperature", 0.003)
+    epsilon_span: float = QSettings.with_default("epsilon_span", 10_000)
+    temperature: float = QSettings.with_default("temperature", 0.01)
+    temperature_predict: float | None = QSettings.with_default("temperature_predict", 0.003)
     epsilon_predict: float = QSettings.with_default("epsilon_predict", 0.0)
 
     def check(self) -> None:

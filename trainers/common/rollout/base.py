@@ -22,6 +22,7 @@ from pentathlon.trainers.common.rows import (
     from_rows,
     leaves,
     row_dtype,
+    write_numbers,
     write_rows,
 )
 from pentathlon.trainers.common.spaces import role_of
@@ -172,7 +173,7 @@ class Rollout(ABC):
     def _write(self, rows: Array, observations: Any) -> None:
         """Flatten what the environment has just returned into `rows`, and `_accept` it."""
         if self._leaves is None:
-            rows[...] = np.asarray(observations).reshape(rows.shape)
+            write_numbers(rows, observations)
         else:
             write_rows(rows, observations, self._leaves)
         self._accept(rows)
