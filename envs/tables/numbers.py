@@ -86,10 +86,10 @@ def _plain(column: Column, decimal: str) -> Array:
     if decimal == "comma":  # A dot is then a mark between thousands, which is left to `_read`.
         text = pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")
     with contextlib.suppress(pa.ArrowInvalid):
-        return np.array(text.cast(pa.float64()))
+        return np.asarray(text.cast(pa.float64())).copy()  # Arrow's own memory is read-only.
     text = pc.utf8_trim_whitespace(text)
     is_bare = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$")
-    return np.array(pc.if_else(is_bare, text, None).cast(pa.float64()))
+    return np.asarray(pc.if_else(is_bare, text, None).cast(pa.float64())).copy()
 
 
 def _is_a_word(unit: str) -> bool:

@@ -53,6 +53,13 @@ def test_a_cell_that_is_no_number_among_numbers_is_named(cell, copies):
         read(read_numbers, ["1.5", "2.25", cell], copies)
 
 
+def test_nan_and_infinity_among_the_bare_numbers_of_a_long_file(tmp_path):
+    (tmp_path / "long.csv").write_text("x,y\nNaN,inf\n" + "1.5,2\n" * FEW_ROWS)
+    sheet = Sheet(tmp_path / "long.csv", ["x", "y"])
+    assert_equal([read_numbers(sheet.column(name), False)[:2] for name in "xy"], [[np.nan, 1.5], [np.nan, 2]])
+    assert sheet.reasons()[:2].tolist() == ["y: 'inf' is too large", ""]
+
+
 def test_a_percentage_without_its_sign_is_not_taken_for_a_hundred_times_as_much():
     with pytest.raises(ValueError, match="'30' is not a number in %"):
         read(read_numbers, ["40%", "30"])

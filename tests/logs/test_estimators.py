@@ -145,6 +145,11 @@ def test_repeated_customers_are_pointed_out_unless_the_id_is_given():
     assert logs.fit(log, **LINEAR).held_out.notes == logs.fit(some_log(), **unnamed).held_out.notes == []
 
 
+def test_a_misspelt_offer_is_pointed_out_before_it_is_made():
+    (log := some_log()).loc[0, "offer"] = "cal"
+    assert "'cal'. To learn of them, decide gives each to 1 customer in 4" in str(logs.fit(log, **LINEAR))
+
+
 def test_features_that_look_like_outcomes_are_pointed_out():
     log, rng = some_log(), np.random.default_rng(5)
     log = log.assign(

@@ -167,7 +167,7 @@ def test_plain_training_of_the_bird_ends_with_a_proof(command):
 
 
 def test_list_shows_an_ids_presets_and_search_ranges(command):
-    listed = command("list TableBandit-v0")
+    listed = command("list TableBandit-v0 --algo linucb")
     assert "--preset: online" in listed
     assert "--ridge: 0.3 to 1000" in listed
 

@@ -112,7 +112,10 @@ def fit(
     first = RewardModel.fit(rows, weights * learned, len(offers), oracle, rng)
     model = RewardModel.fit(rows, weights, len(offers), oracle, rng)
     if rare := [offer for index, offer in enumerate(offers) if index not in model.oracles]:
-        notes.append(f"These offers have fewer than {LEAST_OUTCOMES} rows, and are only explored: {', '.join(rare)}.")
+        notes.append(
+            f"Warning: these offers have fewer than {LEAST_OUTCOMES} rows: {', '.join(map(repr, rare))}. To learn of "
+            f"them, decide gives each to 1 customer in {len(offers)}. Correct or retire any that you do not want made."
+        )
     held_out = compare(first, judged, None, allowed[held], offers, terms, notes)
 
     ledger = Ledger(None, rows.contexts.shape[1])

@@ -46,7 +46,7 @@ class Terms(Options):
             raise ValueError(f"cap must be a whole number of customers, or a share below 1, not {self.cap}")
 
     def changed(self, offers: Sequence[str], changes: Mapping[str, Any]) -> Self:
-        """These terms under some `changes`. An offer that those do not name keeps its cost and its column."""
+        """These terms under some `changes`. Any of the `offers` that those do not name keeps its cost and column."""
         changes = {name: value for name, value in changes.items() if value is not None}
         for name in changes.keys() & {"cost", "eligible"}:
             if not isinstance(changes[name], Mapping):
@@ -58,11 +58,11 @@ class Terms(Options):
         return self.from_mapping(vars(self) | changes) if changes else self
 
     def costs(self, offers: Sequence[str]) -> Array:
-        """[offer]"""
+        """The cost of each of the `offers`."""
         return np.array([self.cost.get(offer, 0.0) for offer in offers])
 
     def eligibility(self, sheet: Sheet, offers: Sequence[str], retired: Sequence[str] = ()) -> Array:
-        """Whether each row of `sheet` may get each offer. A blank means no."""
+        """Whether each row of `sheet` may get each of the `offers`. A blank means no, and none gets the `retired`."""
         allowed = np.tile([offer not in retired for offer in offers], (len(sheet), 1))
         for offer in self.eligible.keys() - set(retired):
             answers = read_numbers(column := sheet.column(self.eligible[offer]), required=False)
