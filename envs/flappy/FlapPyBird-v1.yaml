@@ -3,7 +3,6 @@ steps: 200_000_000
 open_ended_preset: null
 model: model-v1.zip # The states in which v0's proved table flaps, under scaled bins.
 prover: null
-presets: {}
 
 settings:
   q-learning:
@@ -22,7 +21,7 @@ settings:
     gate: [3, 0, 0.1328125]
     rewind: 64
     resume_steps: 10_000
-  pqn:
+  pqn: &pqn
     net_arch: [48, 48, 48]
     normalize_inputs: false
     n_envs: 256
@@ -41,3 +40,25 @@ settings:
     epsilon_span: 20_000
     temperature: 0.0005
     temperature_predict: 0.0
+  ppo:
+    n_envs: 256
+    n_steps: 32
+    n_epochs: 2
+    gamma: 0.97
+    gae_lambda: 0.9
+    learning_rate: 0.005
+    learning_rate_half_life: 1_000_000
+    layers: 3
+    width: 32
+
+presets:
+  pqn:
+    pixels:
+      <<: *pqn
+      net_arch: [64, 48]
+      n_envs: 64
+      n_steps: 16
+      gap_widening: 0.5
+      learning_rate: 0.001
+      learning_rate_half_life: 1_000_000
+      epsilon_end: 0.005

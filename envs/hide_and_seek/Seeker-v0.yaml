@@ -41,21 +41,27 @@ settings:
     temperature_cap: 0.4
   ppo:
     encode_radar: true
-    gamma: 0.93
-    learning_rate: 0.0021
-    n_steps: 8
-    batch_size: 512
+    n_envs: 256
+    n_steps: 4
+    batch_size: 1024
     n_epochs: 4
-    gae_lambda: 0.95
-    ent_coef: 0.01
+    gamma: 0.93
+    gae_lambda: 0.7
+    learning_rate: 0.012
+    learning_rate_half_life: 100_000
+    ent_coef: 0.0015
     layers: 1
+    width: 32
   recurrent-ppo:
     encode_radar: true
-    gamma: 0.95
-    learning_rate: 0.0035
-    n_steps: 16
+    n_envs: 128
+    n_steps: 8
     batch_size: 512
     n_epochs: 2
-    gae_lambda: 0.8
-    ent_coef: 0.0034
-    layers: 2
+    gamma: 0.935
+    gae_lambda: 0.45
+    learning_rate: 0.0095
+    learning_rate_half_life: 100_000
+    ent_coef: 0.0005
+    layers: 1
+    width: 32

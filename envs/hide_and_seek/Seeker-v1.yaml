@@ -18,3 +18,21 @@ settings:
     epsilon_repeat: 1
     temperature: 0.002
     temperature_predict: null
+  ppo: &ppo
+    encode_radar: true
+    n_envs: 256
+    n_steps: 16
+    batch_size: 2048
+    gamma: 0.97
+    gae_lambda: 0.9
+    learning_rate: 0.004
+    learning_rate_half_life: 500_000
+    layers: 1
+  recurrent-ppo:
+    <<: *ppo
+    n_envs: 128
+    batch_size: 1024
+    n_epochs: 2
+    learning_rate: 0.005
+    learning_rate_half_life: 300_000
+    width: 32

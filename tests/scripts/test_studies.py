@@ -168,12 +168,12 @@ def test_the_headlines_join_no_two_experiments_and_leave_out_no_rival():
         {"part": "tuning", "agent": "Vowpal Wabbit -l 9", "reward": 0.0, "seconds": 99},
     ]
     assert re.findall(r"\d[\d.]+", line("churn", customers)) == ["0.200", "0.100", "3.5"]
-    curves = {"DRQN": [70, 90], "PPO": [85, 90], "RecurrentPPO": [0, 70]}
+    curves = {"PQN": [75, 95], "DRQN": [70, 90], "PPO": [85, 90], "RecurrentPPO": [0, 70]}
     curve_row = {"part": "race", "opponent": "random", "seconds": [2, 4]}
     seekers = line(
         "hide-and-seek", [curve_row | {"algorithm": name, "return": curve} for name, curve in curves.items()]
     )
-    assert seekers.endswith("DRQN in 3.0 s, PPO within 2.0 s, RecurrentPPO not in 4 s on 1 of 1 seeds")
+    assert seekers.endswith("PQN in 2.5 s, DRQN in 3 s, PPO within 2 s, RecurrentPPO not in 4 s on 1 of 1 seeds")
     grid = {"part": "learning", "method": "novel", "pattern": "border"}
     grids = [
         grid | {"agents": 100, "areas": [1, 10, 0, 0, 6, 10]},

@@ -88,7 +88,7 @@ class Flat(Features):
 class _Convolutions(nn.Module):
     """Two small layers, sized for a CPU: the first reduces any image to at most 14 × 14 patches."""
 
-    def __init__(self, part: Part, standardise: bool) -> None:
+    def __init__(self, part: Part) -> None:
         super().__init__()
         before, *sides, after = _plane(part.space.shape)
         strides: Any = tuple(-(-side // _PATCHES) for side in sides)
@@ -97,26 +97,25 @@ class _Convolutions(nn.Module):
             -(-(-side % stride + kernel - stride) // 2)
             for side, stride, kernel in zip(sides, strides, kernels, strict=True)
         )
-        self.part, self.standardiser = part, Standardiser(np.ones(before * after, np.bool_)) if standardise else None
+        self.part, self.standardiser = part, Standardiser(np.ones(before * after, np.bool_))
         self.first = nn.Conv2d(before * after, _CHANNELS[0], kernels, strides, padding)
         self.second = nn.Conv2d(*_CHANNELS, 3, stride=2, padding=int(min(sides) < _PATCHES))
         self.size = self(torch.zeros(part.space.shape).flatten()[None]).shape[1]
 
     def forward(self, values: Tensor) -> Tensor:
-        images = _channels_last(self.part, values)
-        images = images if self.standardiser is None else self.standardiser(images)
+        images = self.standardiser(_channels_last(self.part, values))
         maps = self.second(self.first(images.permute(0, 3, 1, 2)).relu_()).relu_()
         return maps.permute(0, 2, 3, 1).reshape(*values.shape[:-1], -1)  # type: ignore[no-any-return]
 
 
 class Convolutional(Features):
-    """Convolutions over each image, beside the other numbers."""
+    """Convolutions over each image, whose channels are always standardised, beside the other numbers."""
 
     takes_arrays = False
 
     def __init__(self, inputs: Inputs, standardise: bool) -> None:
         images = tuple(part for part in inputs.parts if is_image(part.space))
-        stacks, rest = [_Convolutions(part, standardise) for part in images], Flat(inputs, standardise, images)
+        stacks, rest = [_Convolutions(part) for part in images], Flat(inputs, standardise, images)
         super().__init__(inputs, sum(stack.size for stack in stacks) + rest.size)
         self.stacks: Any = nn.ModuleList(stacks)
         self.rest = rest
@@ -128,10 +127,7 @@ class Convolutional(Features):
     def fit(self, rows: Tensor) -> None:
         self.rest.fit(rows)
         for stack in self.stacks:
-            if stack.standardiser is not None:
-                stack.standardiser.fit(
-                    _channels_last(stack.part, self._values(stack.part, rows[:: 1 + len(rows) // 8]))
-                )
+            stack.standardiser.fit(_channels_last(stack.part, self._values(stack.part, rows[:: 1 + len(rows) // 8])))
 
 
 class Extracted(Features):

@@ -1,4 +1,4 @@
-"""`pentathlon bench hide-and-seek`: DRQN against the PPOs, self-play's cross-play, and the original's recipe."""
+"""`pentathlon bench hide-and-seek`: PQN and DRQN against the PPOs, self-play's cross-play, and the original's recipe."""
 
 from functools import partial
 from typing import Any
@@ -26,8 +26,8 @@ CAPTIONS = {
     "race": "Learning curves, by the clock and by the step",
 }
 ADDED_MARKS = [10_000, 20_000, 35_000, 50_000, 75_000, 100_000, 150_000, 250_000, 500_000]
-ALGORITHMS = {"drqn": "DRQN", "ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
-MARKS = [1, 1.5, 2.5, 4, 6, 9, 13, 20, 30, 45]
+ALGORITHMS = {"pqn": "PQN", "drqn": "DRQN", "ppo": "PPO", "recurrent-ppo": "RecurrentPPO"}
+MARKS = [0.15, 0.22, 0.33, 0.5, 0.75, 1.1, 1.7, 2.5, 4, 6, 10]
 GOALS = {"random": ("return", 80, "a return of 80"), "scripted": ("caught", 0.99, "99% caught")}
 """The goal against each hider. Against the script it is a catch rate, as trailing pays more than catching there."""
 SPARSE = {"rewards": "sparse"}
@@ -95,7 +95,7 @@ def _learning_table(results: pd.DataFrame, hider: str) -> pd.DataFrame:
         row["Final return"] = f"{estimate(final['return']):.1f}"
         row["Final catch rate (%)"] = f"{clipped(estimate(100 * final['caught']), 100):.2f}"
         row["Final steps to capture"] = f"{clipped(estimate(final['length'])):.1f}"
-        row["Training steps"] = f"{final['steps'].mean() / 1e6:.1f}M"
+        row["Steps a second"] = f"{final['steps'].sum() / sum(curve[-1] for curve in group['seconds']):,.0f}"
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -216,7 +216,7 @@ def _seconds_to_goal(seeds: pd.DataFrame) -> str:
     if missed := np.isnan(seconds).sum():
         return f"not in {seeds['seconds'].iloc[0][-1]:.0f} s on {missed} of {len(seeds)} seeds"
     before_first_look = any(curve[0] >= goal for curve in seeds[metric])
-    return f"{'within' if before_first_look else 'in'} {np.mean(seconds):.1f} s"
+    return f"{'within' if before_first_look else 'in'} {np.mean(seconds):.2g} s"
 
 
 def _headline(results: pd.DataFrame) -> str:

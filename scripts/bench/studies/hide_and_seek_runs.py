@@ -23,7 +23,7 @@ GAME, SEEKER, ROLES = "HideAndSeek-v0", "Seeker-v0", ("seeker", "hider")
 def learning_curve(seed: int, algo: str, opponent: str, marks: list[float], episodes: int) -> Row:
     """Train a seeker, and evaluate it each time that its processor time passes a mark."""
     new_model = functools.partial(trainer_class(algo), env=SEEKER, env_kwargs={"opponent": opponent}, seed=seed)
-    new_model().learn(4096)  # So that loading code is on no one's clock.
+    new_model().learn(8192)  # So that loading code is on no one's clock.
     model = new_model()
     timed = TimedTraining(model)
     curve: dict[str, list[float]] = {}
