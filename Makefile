@@ -45,10 +45,13 @@ docs: $(VENV)/.dev
 stubs: $(VENV)/.dev
 	$(BIN)/python -m pentathlon.scripts.stubs | $(BIN)/ruff format --stdin-filename signatures.pyi > trainers/signatures.pyi
 
-# The libraries that the benchmarks compare with. The last would bring pygame, which overwrites pygame-ce.
+# The libraries that the benchmarks compare with, and the tasks that they borrow. Those without their dependencies
+# would bring pygame, which overwrites pygame-ce. rejax needs an older Gymnasium, so it gets an environment of its own.
 peers: $(VENV)/.dev
-	$(INSTALL) ale-py mabwiser supersuit vowpalwabbit
-	$(INSTALL) --no-deps flappy-bird-gymnasium
+	$(INSTALL) ale-py mabwiser mazelib supersuit vowpalwabbit
+	$(INSTALL) --no-deps flappy-bird-gymnasium minigrid popgym
+	$(PYTHON) -m venv $(VENV)-rejax
+	$(VENV)-rejax/bin/pip install --quiet rejax==0.1.3 gymnax==0.0.9 jax==0.10.2
 
 $(VENV)/.base: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -4,16 +4,19 @@
 import collections.abc
 import os
 import pentathlon.trainers.bandits.epsilon_greedy
+import pentathlon.trainers.bandits.gradient
 import pentathlon.trainers.bandits.horizon_index
 import pentathlon.trainers.bandits.thompson
 import pentathlon.trainers.bandits.ucb
 import pentathlon.trainers.colearning.trainer
+import pentathlon.trainers.contest.trainer
 import pentathlon.trainers.contextual.bandit
 import pentathlon.trainers.contextual.linear
 import pentathlon.trainers.contextual.oracles
 import pentathlon.trainers.contextual.parts
 import pentathlon.trainers.deep.baselines
 import pentathlon.trainers.deep.drqn
+import pentathlon.trainers.deep.pqn
 import pentathlon.trainers.deep.self_play
 import pentathlon.trainers.random.agent
 import pentathlon.trainers.tabular.q_learning
@@ -34,10 +37,11 @@ class RandomAgent(pentathlon.trainers.random.agent.RandomAgent):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
     ) -> None: ...
 
 class EpsilonGreedy(pentathlon.trainers.bandits.epsilon_greedy.EpsilonGreedy):
-    """Pulls the arm with the best mean, or with chance epsilon a random arm (Sutton and Barto, 2018, chapter 2)."""
+    """Pulls the arm with the best estimate, or with chance epsilon a random arm (Sutton and Barto, 2018, chapter 2)."""
 
     def __init__(
         self,
@@ -49,10 +53,13 @@ class EpsilonGreedy(pentathlon.trainers.bandits.epsilon_greedy.EpsilonGreedy):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         reward_range: tuple[float, float] | None = ...,
         epsilon: float = ...,
         decay: float = ...,
         decay_interval: int = ...,
+        initial_value: float | None = ...,
+        step_size: float | None = ...,
     ) -> None: ...
 
 class UCB(pentathlon.trainers.bandits.ucb.UCB):
@@ -68,9 +75,12 @@ class UCB(pentathlon.trainers.bandits.ucb.UCB):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         reward_range: tuple[float, float] | None = ...,
+        discount: float = ...,
         index: Literal["ucb1", "kl"] = ...,
         exploration: float = ...,
+        c: float | None = ...,
     ) -> None: ...
 
 class ThompsonSampling(pentathlon.trainers.bandits.thompson.ThompsonSampling):
@@ -86,7 +96,9 @@ class ThompsonSampling(pentathlon.trainers.bandits.thompson.ThompsonSampling):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         reward_range: tuple[float, float] | None = ...,
+        discount: float = ...,
         posterior: Literal["auto", "gaussian"] = ...,
     ) -> None: ...
 
@@ -103,9 +115,57 @@ class HorizonIndex(pentathlon.trainers.bandits.horizon_index.HorizonIndex):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         reward_range: tuple[float, float] | None = ...,
         horizon: int | None = ...,
         exploration: float = ...,
+    ) -> None: ...
+
+class GradientBandit(pentathlon.trainers.bandits.gradient.GradientBandit):
+    """Draws arms from a softmax of preferences, which climb the reward's gradient (Sutton and Barto, 2018, 2.8)."""
+
+    def __init__(
+        self,
+        env: Any,
+        *,
+        seed: int | None = ...,
+        preset: str | None = ...,
+        env_kwargs: collections.abc.Mapping[str, typing.Any] | None = ...,
+        log_dir: str | os.PathLike[str] | None = ...,
+        log_every: int | None = ...,
+        tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
+        step_size: float = ...,
+        baseline: bool = ...,
+        normalize: bool = ...,
+    ) -> None: ...
+
+class ThresholdRegression(pentathlon.trainers.contest.trainer.ThresholdRegression):
+    """Learns by self-play to read the rivals' pulls in `CandyContest-v0`."""
+
+    def __init__(
+        self,
+        env: Any,
+        *,
+        seed: int | None = ...,
+        preset: str | None = ...,
+        env_kwargs: collections.abc.Mapping[str, typing.Any] | None = ...,
+        log_dir: str | os.PathLike[str] | None = ...,
+        log_every: int | None = ...,
+        tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
+        deviations: float = ...,
+        reticence: float = ...,
+        n_envs: int = ...,
+        bayesian_share: float = ...,
+        past_share: float = ...,
+        erratic_share: float = ...,
+        snapshot_every: int = ...,
+        learning_rate: float = ...,
+        learning_rate_half_life: int = ...,
+        train_every: int = ...,
+        batch_size: int = ...,
+        buffer_size: int = ...,
     ) -> None: ...
 
 class ContextualBandit(pentathlon.trainers.contextual.bandit.ContextualBandit):
@@ -122,18 +182,22 @@ class ContextualBandit(pentathlon.trainers.contextual.bandit.ContextualBandit):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         min_exploration: float = ...,
         noisy_exploration: float = ...,
-        oracle: Literal["linear", "online", "logistic", "tree", "neural"]
+        oracle: Literal["linear", "online", "logistic", "tree", "neural", "boosted", "auto"]
         | pentathlon.trainers.contextual.oracles.Oracle = ...,
-        policy: Literal["epsilon_greedy", "adaptive_greedy"] | pentathlon.trainers.contextual.parts.ActionPolicy = ...,
-        provider: Literal["batch", "sample"] | pentathlon.trainers.contextual.parts.Provider = ...,
+        policy: Literal["epsilon_greedy", "adaptive_greedy", "inverse_gap"]
+        | pentathlon.trainers.contextual.parts.ActionPolicy = ...,
+        provider: Literal["batch", "sample", "all"] | pentathlon.trainers.contextual.parts.Provider | None = ...,
         batch_size: int = ...,
         update_freq: int = ...,
+        update_growth: float = ...,
         replay_freq: int | None = ...,
         epsilon: float = ...,
         threshold: float = ...,
         decay: float = ...,
+        gamma: float = ...,
     ) -> None: ...
 
 class LinUCB(pentathlon.trainers.contextual.linear.LinUCB):
@@ -150,6 +214,7 @@ class LinUCB(pentathlon.trainers.contextual.linear.LinUCB):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         min_exploration: float = ...,
         noisy_exploration: float = ...,
         exploration: float = ...,
@@ -171,6 +236,7 @@ class LinearThompson(pentathlon.trainers.contextual.linear.LinearThompson):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         min_exploration: float = ...,
         noisy_exploration: float = ...,
         exploration: float = ...,
@@ -179,7 +245,7 @@ class LinearThompson(pentathlon.trainers.contextual.linear.LinearThompson):
     ) -> None: ...
 
 class QLearning(pentathlon.trainers.tabular.q_learning.QLearning):
-    """Tabular Q-learning (Watkins, 1989) on a `Discrete` observation, or on a `Box` cut into bins."""
+    """Tabular Q-learning (Watkins, 1989) on finite observations, or on a `Box` cut into bins."""
 
     def __init__(
         self,
@@ -191,6 +257,7 @@ class QLearning(pentathlon.trainers.tabular.q_learning.QLearning):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         gamma: float = ...,
         alpha: float = ...,
         alpha_end: float | None = ...,
@@ -221,14 +288,18 @@ class QLearning(pentathlon.trainers.tabular.q_learning.QLearning):
         prove_after: int | None = ...,
     ) -> None: ...
 
-class DRQN(pentathlon.trainers.deep.drqn.DRQN):
-    """Deep recurrent Q-learning, for any environment with discrete actions."""
+class PQN(pentathlon.trainers.deep.pqn.PQN):
+    """Q-learning on many copies of an environment at once, with no replay buffer and no target network."""
 
     def __init__(
         self,
-        policy: str = ...,
+        policy: Literal[
+            "MlpPolicy", "MlpRnnPolicy", "CnnPolicy", "CnnRnnPolicy", "MultiInputPolicy", "MultiInputRnnPolicy"
+        ]
+        | None = ...,
         env: Any = ...,
         *,
+        policy_kwargs: collections.abc.Mapping[str, typing.Any] | None = ...,
         device: str | torch.device = ...,
         seed: int | None = ...,
         preset: str | None = ...,
@@ -236,23 +307,88 @@ class DRQN(pentathlon.trainers.deep.drqn.DRQN):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
-        n_envs: int = ...,
+        verbose: int = ...,
+        features_extractor_class: type | None = ...,
+        features_extractor_kwargs: dict[str, typing.Any] = ...,
+        duelling: bool = ...,
+        normalize_inputs: bool = ...,
         encode_radar: bool = ...,
+        n_envs: int = ...,
+        episode_cutoff: int | None = ...,
         torch_threads: int = ...,
+        gamma: float = ...,
+        reward_scale: float | None = ...,
+        learning_rate: float | collections.abc.Callable[[float], float] = ...,
+        learning_rate_half_life: int | None = ...,
+        averaging: float = ...,
+        max_grad_norm: float | None = ...,
+        epsilon_start: float = ...,
+        epsilon_end: float = ...,
+        epsilon_span: float = ...,
+        temperature: float = ...,
+        temperature_cap: float | None = ...,
+        temperature_predict: float | None = ...,
+        epsilon_predict: float = ...,
+        net_arch: collections.abc.Sequence[int] = ...,
+        memory: int = ...,
+        n_steps: int = ...,
+        n_minibatches: int = ...,
+        n_epochs: int = ...,
+        q_lambda: float = ...,
+        epsilon_repeat: int = ...,
+        gap_widening: float = ...,
+        initial_value: float = ...,
+    ) -> None: ...
+
+class DRQN(pentathlon.trainers.deep.drqn.DRQN):
+    """Deep recurrent Q-learning, for any environment with discrete actions. It learns from each step many times."""
+
+    def __init__(
+        self,
+        policy: Literal[
+            "MlpLstmPolicy", "MlpPolicy", "CnnLstmPolicy", "CnnPolicy", "MultiInputLstmPolicy", "MultiInputPolicy"
+        ]
+        | None = ...,
+        env: Any = ...,
+        *,
+        policy_kwargs: collections.abc.Mapping[str, typing.Any] | None = ...,
+        device: str | torch.device = ...,
+        seed: int | None = ...,
+        preset: str | None = ...,
+        env_kwargs: collections.abc.Mapping[str, typing.Any] | None = ...,
+        log_dir: str | os.PathLike[str] | None = ...,
+        log_every: int | None = ...,
+        tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
+        features_extractor_class: type | None = ...,
+        features_extractor_kwargs: dict[str, typing.Any] = ...,
+        duelling: bool = ...,
+        normalize_inputs: bool = ...,
+        encode_radar: bool = ...,
+        n_envs: int = ...,
+        episode_cutoff: int | None = ...,
+        torch_threads: int = ...,
+        gamma: float = ...,
+        reward_scale: float | None = ...,
+        learning_rate: float | collections.abc.Callable[[float], float] = ...,
+        learning_rate_half_life: int | None = ...,
+        averaging: float = ...,
+        max_grad_norm: float | None = ...,
+        epsilon_start: float = ...,
+        epsilon_end: float = ...,
+        epsilon_span: float = ...,
+        temperature: float = ...,
+        temperature_cap: float | None = ...,
+        temperature_predict: float | None = ...,
+        epsilon_predict: float = ...,
+        net_arch: collections.abc.Sequence[int] = ...,
         encoder: int = ...,
         lstm: int = ...,
         head: int = ...,
         skip: bool = ...,
-        duelling: bool = ...,
         window: int = ...,
-        gamma: float = ...,
         n_steps: int = ...,
         double_q: bool = ...,
-        reward_scale: float | None = ...,
-        learning_rate: float = ...,
-        learning_rate_half_life: int | None = ...,
-        averaging: float = ...,
-        max_grad_norm: float | None = ...,
         buffer_size: int = ...,
         batch_size: int = ...,
         sequence_length: int = ...,
@@ -266,21 +402,16 @@ class DRQN(pentathlon.trainers.deep.drqn.DRQN):
         train_every: int = ...,
         updates: int = ...,
         target_every: int = ...,
-        epsilon_start: float = ...,
-        epsilon_end: float = ...,
-        epsilon_span: float = ...,
-        temperature: float = ...,
-        temperature_cap: float | None = ...,
-        epsilon_predict: float = ...,
     ) -> None: ...
 
 class SelfPlay(pentathlon.trainers.deep.self_play.SelfPlay):
-    """Trains every role of a game at once, each with its own `DRQN` learner."""
+    """Trains every role of a game at once, each with its own `DRQN` or `PQN` learner."""
 
     def __init__(
         self,
         env: Any,
         *,
+        policy_kwargs: collections.abc.Mapping[str, typing.Any] | None = ...,
         device: str | torch.device = ...,
         seed: int | None = ...,
         preset: str | None = ...,
@@ -288,24 +419,54 @@ class SelfPlay(pentathlon.trainers.deep.self_play.SelfPlay):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
-        policy: Literal["MlpLstmPolicy", "MlpPolicy"] = ...,
-        n_envs: int = ...,
+        verbose: int = ...,
+        policy: Literal[
+            "MlpLstmPolicy",
+            "MlpPolicy",
+            "CnnLstmPolicy",
+            "CnnPolicy",
+            "MultiInputLstmPolicy",
+            "MultiInputPolicy",
+            "MlpRnnPolicy",
+            "CnnRnnPolicy",
+            "MultiInputRnnPolicy",
+        ] = ...,
+        features_extractor_class: type | None = ...,
+        features_extractor_kwargs: dict[str, typing.Any] = ...,
+        duelling: bool = ...,
+        normalize_inputs: bool = ...,
         encode_radar: bool = ...,
+        n_envs: int = ...,
+        episode_cutoff: int | None = ...,
         torch_threads: int = ...,
+        gamma: float = ...,
+        reward_scale: float | None = ...,
+        learning_rate: float | collections.abc.Callable[[float], float] = ...,
+        learning_rate_half_life: int | None = ...,
+        averaging: float = ...,
+        max_grad_norm: float | None = ...,
+        epsilon_start: float = ...,
+        epsilon_end: float = ...,
+        epsilon_span: float = ...,
+        temperature: float = ...,
+        temperature_cap: float | None = ...,
+        temperature_predict: float | None = ...,
+        epsilon_predict: float = ...,
+        net_arch: collections.abc.Sequence[int] = ...,
+        memory: int = ...,
+        n_steps: int = ...,
+        n_minibatches: int = ...,
+        n_epochs: int = ...,
+        q_lambda: float = ...,
+        epsilon_repeat: int = ...,
+        gap_widening: float = ...,
+        initial_value: float = ...,
         encoder: int = ...,
         lstm: int = ...,
         head: int = ...,
         skip: bool = ...,
-        duelling: bool = ...,
         window: int = ...,
-        gamma: float = ...,
-        n_steps: int = ...,
         double_q: bool = ...,
-        reward_scale: float | None = ...,
-        learning_rate: float = ...,
-        learning_rate_half_life: int | None = ...,
-        averaging: float = ...,
-        max_grad_norm: float | None = ...,
         buffer_size: int = ...,
         batch_size: int = ...,
         sequence_length: int = ...,
@@ -319,12 +480,7 @@ class SelfPlay(pentathlon.trainers.deep.self_play.SelfPlay):
         train_every: int = ...,
         updates: int = ...,
         target_every: int = ...,
-        epsilon_start: float = ...,
-        epsilon_end: float = ...,
-        epsilon_span: float = ...,
-        temperature: float = ...,
-        temperature_cap: float | None = ...,
-        epsilon_predict: float = ...,
+        learner: Literal["drqn", "pqn"] = ...,
         frozen: collections.abc.Sequence[str] = ...,
         past_share: float = ...,
         snapshot_every: int = ...,
@@ -344,6 +500,7 @@ class CoLearning(pentathlon.trainers.colearning.trainer.CoLearning):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         supervisors: int = ...,
         window: int = ...,
         sharing: Literal["context", "random", "all", "novel"] = ...,
@@ -368,6 +525,7 @@ class PPO(pentathlon.trainers.deep.baselines.PPO):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         n_envs: int = ...,
         encode_radar: bool = ...,
         n_steps: int = ...,
@@ -381,6 +539,8 @@ class PPO(pentathlon.trainers.deep.baselines.PPO):
         reward_scale: float | None = ...,
         width: int = ...,
         layers: int = ...,
+        convolutions: bool = ...,
+        masks: bool | None = ...,
         torch_threads: int = ...,
     ) -> None: ...
 
@@ -397,6 +557,7 @@ class RecurrentPPO(pentathlon.trainers.deep.baselines.RecurrentPPO):
         log_dir: str | os.PathLike[str] | None = ...,
         log_every: int | None = ...,
         tensorboard_log: str | os.PathLike[str] | None = ...,
+        verbose: int = ...,
         n_envs: int = ...,
         encode_radar: bool = ...,
         n_steps: int = ...,
@@ -410,5 +571,7 @@ class RecurrentPPO(pentathlon.trainers.deep.baselines.RecurrentPPO):
         reward_scale: float | None = ...,
         width: int = ...,
         layers: int = ...,
+        convolutions: bool = ...,
+        masks: bool | None = ...,
         torch_threads: int = ...,
     ) -> None: ...

@@ -1,2 +1,3 @@
 like: Seeker-v0
+algo: drqn
 role: hider

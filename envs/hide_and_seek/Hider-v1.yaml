@@ -1,2 +1,2 @@
 like: Seeker-v1
-role: hider
+model: hider-v1.zip

@@ -1,4 +1,7 @@
 like: Seeker-v0
+steps: 5_000_000
+model: seeker-v1.zip
+role: null
 
 settings:
   pqn:

@@ -253,7 +253,7 @@ def test_a_foreign_environment_is_passed_again(case, tmp_path):
     with pytest.raises(ValueError, match="pass env="):
         load(tmp_path / "m").learn(1)
     with pytest.raises(ValueError, match="the model needs"):
-        load(tmp_path / "m", env="CartPole-v1")
+        load(tmp_path / "m", env="Acrobot-v1")
     assert load(tmp_path / "m", env=Opaque(make(case.env_id))).learn(10).steps_trained == 60
 
 

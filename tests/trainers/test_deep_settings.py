@@ -187,6 +187,6 @@ def test_a_network_or_a_batch_that_cannot_be_allocated_names_the_settings():
     for model in (DRQN("MlpPolicy", Recall(), **QUICK), trainer_class("ppo")("Seeker-v0", **ROLLOUT)):
         with (
             torch.nn.modules.module.register_module_forward_hook(lambda *_: torch.empty(2**58)),
-            pytest.raises(MemoryError, match=f"batch_size={model.settings.batch_size}"),
+            pytest.raises(MemoryError, match=f"batch_size={model.settings.batch_size:,}"),
         ):
             model.learn(500)

@@ -26,4 +26,6 @@ class DRQN(RoleTrainer[DRQNSettings]):
     def __init__(self, policy: DRQNPolicy | None = None, env: Any = None, **arguments: Any) -> None:
         if env is None:
             raise ValueError('DRQN takes a policy and an environment, as in DRQN("MlpLstmPolicy", env)')
-        super().__init__(env, **arguments | ({} if policy is None else {"policy": policy}))
+        if policy is not None:
+            arguments["policy"] = policy
+        super().__init__(env, **arguments)

@@ -141,7 +141,8 @@ class Extracted(Features):
         extractor = kind(next(iter(shown.values())) if self._is_whole else spaces.Dict(shown), **arguments)
         if not isinstance(extractor, nn.Module) or not hasattr(extractor, "features_dim"):
             raise ValueError("features_extractor_class must be a PyTorch module with the attribute features_dim")
-        super().__init__(inputs, extractor.features_dim + inputs.n_floats - inputs.first_action)
+        width: Any = extractor.features_dim
+        super().__init__(inputs, width + inputs.n_floats - inputs.first_action)
         self.extractor = extractor
 
     @staticmethod

@@ -26,7 +26,7 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 @kernel(allocates=True, reorder_sums=True)
-def _dense(inputs: Array, weight: Array, bias: Array, relu: bool) -> Array:
+def _dense(inputs: Array, relu: bool, weight: Array, bias: Array) -> Array:
     out = np.empty((len(inputs), len(bias)), np.float32)
     for row in range(len(inputs)):
         for unit in range(len(bias)):
@@ -39,7 +39,7 @@ def _dense(inputs: Array, weight: Array, bias: Array, relu: bool) -> Array:
 
 @kernel(allocates=True, reorder_sums=True)
 def _normed_dense(inputs: Array, weight: Array, bias: Array, gain: Array, shift: Array) -> Array:
-    out = _dense(inputs, weight, bias, False)
+    out = _dense(inputs, False, weight, bias)
     width = np.float32(len(bias))
     for row in range(len(out)):
         mean = squares = _ZERO
@@ -66,7 +66,7 @@ def _tanh(x: Any) -> Any:
 @kernel(allocates=True)
 def _lstm_step(inputs: Array, state: Array, weight: Array, own_weight: Array, bias: Array, own_bias: Array) -> Array:
     width, out = own_weight.shape[1], np.empty_like(state)
-    gates = _dense(inputs, weight, bias, False) + _dense(state[:, :width].copy(), own_weight, own_bias, False)
+    gates = _dense(inputs, False, weight, bias) + _dense(state[:, :width].copy(), False, own_weight, own_bias)
     for row in range(len(out)):
         entry, keep, content, show = gates[row].reshape(4, width)
         for unit in range(width):
@@ -76,13 +76,13 @@ def _lstm_step(inputs: Array, state: Array, weight: Array, own_weight: Array, bi
 
 
 @kernel(allocates=True)
-def _min_gru_step(inputs: Array, state: Array, weight: Array, bias: Array, taps: int) -> Array:
-    gates, out, width = _dense(inputs, weight, bias, False), np.empty(state.shape, np.float32), len(bias) // 2
+def _min_gru_step(inputs: Array, state: Array, taps: int, weight: Array, bias: Array) -> Array:
+    gates, out, width = _dense(inputs, False, weight, bias), np.empty(state.shape, np.float32), len(bias) // 2
     for row in range(len(out)):
         for unit in range(width):
             old, new = state[row, unit], gates[row, width + unit]
             out[row, unit] = old + _sigmoid(gates[row, unit]) * (new - old)
-        for index in range(width, out.shape[1]):
+        for index in range(width, state.shape[1]):
             out[row, index] = state[row, index - taps]
     return out
 
@@ -110,7 +110,8 @@ class _Layer(nn.Module):
         return [tensor.detach().numpy() for tensor in (*self.parameters(), *self.buffers())]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "arrays"}  # A copy needs its own views.
+        state: dict[str, Any] = super().__getstate__()  # type: ignore[no-untyped-call]
+        return {name: value for name, value in state.items() if name != "arrays"}  # A copy needs its own views.
 
 
 class Dense(nn.Linear, _Layer):
@@ -122,7 +123,7 @@ class Dense(nn.Linear, _Layer):
 
     def __call__(self, inputs: Batch) -> Batch:
         if isinstance(inputs, np.ndarray):
-            return _dense(inputs, *self.arrays, self.relu)
+            return _dense(inputs, self.relu, *self.arrays)
         out = functional.linear(inputs, self.weight, self.bias)
         return out.relu_() if self.relu else out
 
@@ -154,7 +155,7 @@ class Duelling(_Layer):
         return inputs.dot(self.arrays[0]) if isinstance(inputs, np.ndarray) else inputs @ self.matrix
 
 
-class LSTM(nn.LSTM, _Layer):
+class LSTM(_Layer, nn.LSTM):
     """An LSTM whose state is one row a player: its output, and then its cells."""
 
     def step(self, inputs: Batch, state: Batch) -> Batch:
@@ -202,14 +203,15 @@ class MinGRU(nn.Linear, _Layer):
     def step(self, inputs: Batch, state: Batch) -> Batch:
         """The next state."""
         if isinstance(inputs, np.ndarray):
-            return _min_gru_step(inputs, state, *self.arrays, self.taps)
+            return _min_gru_step(inputs, state, self.taps, *self.arrays)
         gate, content = self._gate_and_content(inputs)
         return joined(torch.lerp(state[:, : self.width], content, gate), state[:, self.width - self.taps : -self.taps])
 
     def __call__(self, inputs: Tensor, start: Tensor, goes_on: Tensor) -> list[Tensor]:
         """The parts of the state after each step of [step, player, feature] inputs. A 0 in `goes_on` wipes it first."""
         gate, content = self._gate_and_content(inputs)
-        parts = [_Scan.apply(torch.addcmul(goes_on, gate, goes_on, value=-1), gate * content, start[:, : self.width])]
+        keep = torch.addcmul(goes_on, gate, goes_on, value=-1)
+        parts = [_Scan.apply(keep, gate * content, start[:, : self.width])]  # type: ignore[no-untyped-call]
         line = parts[0][..., -self.taps :]
         for first in start[None, :, self.width - self.taps : -self.taps].chunk(_LAGS, dim=-1):
             parts.append(line := torch.cat([first, line[:-1]]) * goes_on)

@@ -26,4 +26,6 @@ class PQN(RoleTrainer[PQNSettings]):
     def __init__(self, policy: PQNPolicy | None = None, env: Any = None, **arguments: Any) -> None:
         if env is None:
             raise ValueError('PQN takes a policy and an environment, as in PQN("MlpPolicy", env)')
-        super().__init__(env, **arguments | ({} if policy is None else {"policy": policy}))
+        if policy is not None:
+            arguments["policy"] = policy
+        super().__init__(env, **arguments)

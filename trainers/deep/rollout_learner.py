@@ -74,7 +74,7 @@ def lambda_returns(steps: Steps, scale: float, gamma: float, q_lambda: float) ->
     """Peng's Q(λ) target for each step, with rewards multiplied by `scale`. It stops short of a random action."""
     returns = np.empty(steps.best.shape, np.float32)
     for step in range(len(returns) - 1, -1, -1):
-        for player in range(returns.shape[1]):
+        for player in range(steps.best.shape[1]):
             if step == len(returns) - 1 or steps.over[step, player]:
                 later = steps.final[step, player]
             elif steps.at_random[step + 1, player]:

@@ -224,7 +224,7 @@ LEARNERS: dict[str, Any] = {"drqn": DRQNSettings, "pqn": PQNSettings}
 
 
 @dataclass(frozen=True)
-class SelfPlaySettings(DRQNSettings, PQNSettings):  # type: ignore[misc]
+class SelfPlaySettings(DRQNSettings, PQNSettings):
     """Settings of `SelfPlay`: those of its `learner`, which apply to every role, and those of the opponent pool.
 
     A setting that both learners have takes the default of the one that is chosen.

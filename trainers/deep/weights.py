@@ -1,5 +1,7 @@
 """A network's weights and its optimiser, and how a checkpoint holds them."""
 
+from typing import Any
+
 import numpy as np
 
 from pentathlon.extras import needs_extra
@@ -12,6 +14,9 @@ with needs_extra("deep"):
 
 Moments = dict[int, dict[str, Tensor]]
 """Adam's `step`, `exp_avg` and `exp_avg_sq` for each parameter that has had an update, by its index."""
+_NAMES = ("step", "exp_avg", "exp_avg_sq")
+_USUAL: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+_USUAL |= {"amsgrad": False, "maximize": False, "fused": True}
 
 
 def weights(network: torch.nn.Module) -> Arrays:
@@ -82,12 +87,6 @@ class Adam:
         if max_norm is not None:
             excess = (torch.cat([one.view(-1) for one in gradients]).norm().add_(1e-6) / max_norm).clamp_min_(1)
         steps, means, squares = ([self.moments[index][name] for index in range(len(parameters))] for name in _NAMES)
+        lists: Any = parameters, list(gradients), means, squares, [], steps
         with torch.no_grad():
-            adam(
-                *(parameters, list(gradients), means, squares, [], steps),
-                **{"fused": True, "grad_scale": excess, "lr": learning_rate} | _USUAL,
-            )
-
-
-_NAMES = ("step", "exp_avg", "exp_avg_sq")
-_USUAL = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0, "amsgrad": False, "maximize": False}
+            adam(*lists, lr=learning_rate, grad_scale=excess, **_USUAL)  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""`pentathlon bench hide-and-seek`: PQN and DRQN against the PPOs, self-play's cross-play, and the original's recipe."""
+"""`pentathlon bench hide-and-seek`: a race of seekers, self-play's cross-play, and the original's recipe."""
 
 from functools import partial
 from typing import Any

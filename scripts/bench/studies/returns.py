@@ -76,8 +76,8 @@ ENTRIES = {
     "TelcoChurn-v1": _CHURN,
     "SyntheticChurn-v1": _CHURN,
     "FlapPyBird-v1": Entry(_flap_when_low, _shipped, "Flap when low; the shipped table", 50),
-    "Seeker-v1": Entry(partial(_script, "seeker"), _shipped, "The script; the shipped DRQN", 500),
-    "Hider-v1": Entry(partial(_script, "hider"), _trained, "The script; DRQN", 500),
+    "Seeker-v1": Entry(partial(_script, "seeker"), _shipped, "The script; the shipped PQN", 500),
+    "Hider-v1": Entry(partial(_script, "hider"), _shipped, "The script; the shipped PQN", 500),
     "LoadBalancing-v1": Entry(
         lambda env_id, seed, quick: ReferencePolicy("shortest-queue", seed=seed),
         _trained,

@@ -55,12 +55,12 @@ class Task(NamedTuple):
 
 
 def _foreign(env_id: str, goal: float, entrants: dict[str, Entrant], seconds: float = 120, **more: Any) -> Task:
-    return Task(env_id, seconds, entrants, goal=goal, **{"episodes": 20, "deterministic": True} | more)
+    return Task(env_id, seconds, entrants, episodes=20, goal=goal, deterministic=True)._replace(**more)
 
 
 _SEEKERS = {"PQN": PQN, "PQN without memory": ("pqn", {"policy": "MlpPolicy"}), "DRQN": DRQN}
 _SEEKERS |= {"PPO": PPO, "RecurrentPPO": ("recurrent-ppo", {})}
-_BIRD = Task("FlapPyBird-v1", 75, {"PQN": PQN, "PPO": PPO}, "score", 32, deterministic=True)
+_BIRD = Task("FlapPyBird-v1", 60, {"PQN": PQN, "PPO": PPO}, "score", 32, deterministic=True)
 OURS = {
     "Seeker-v1: steps to capture": Task("Seeker-v1", 30, _SEEKERS, "length", 2000),
     "Seeker-v1, 21 × 21: steps to capture": Task(

@@ -125,10 +125,11 @@ TRAINERS = {
     "q-learning": TrainerSetup(
         "FlapPyBird-v0", 500_000, {"update": "step", "epsilon": 0.05}, EnvFactory("FrozenLake-v1")
     ),
+    "pqn": TrainerSetup("Seeker-v0", 8192, {"policy": "MlpRnnPolicy"}, POLE),
     "drqn": TrainerSetup("Seeker-v0", 2560, {"prioritized": True, "burn_in": 4}, POLE),
     "self-play": TrainerSetup("HideAndSeek-v0", 2560, {"prioritized": True}, PAPER),
     "co-learning": TrainerSetup("LoadBalancing-v0", 230, {"supervisors": 4, "features": "experience"}),
-    "ppo": TrainerSetup("Seeker-v0", 512, {}),
+    "ppo": TrainerSetup("Seeker-v0", 1024, {}),
     "recurrent-ppo": TrainerSetup("Seeker-v0", 1024, {}),
 }
 
@@ -163,7 +164,7 @@ def _trainer_workloads(algo: str, size: str) -> Iterator[Workload]:
         return Workload("trainers", interface, runner, peer, weighed=interface == "learn" and not size)
 
     yield workload("learn", training.learning)
-    if algo not in _SB3_CLASSES:  # The baselines take only our ids.
+    if algo not in _SB3_CLASSES:  # For them, our environment is as foreign as any.
         foreign = ours._replace(factory=setup.foreign or factory, wrapped=setup.foreign is None)
         foreign = foreign._replace(steps=min(setup.steps, 10 if algo == "co-learning" else 500 if deep else 2000))
         yield workload("learn, foreign", training.learning, foreign, _stepped_peer(algo + size, factory))

@@ -67,13 +67,18 @@ class SB3(NamedTuple):
         import sb3_contrib
         import stable_baselines3
 
-        venv, tuned = stepping.sb3_vec_env(self.factory, 64), default_settings(trainer_class(self.algo), "Seeker-v0")
+        tuned = default_settings(trainer_class(self.algo), "Seeker-v0")
+        venv = stepping.sb3_vec_env(self.factory, tuned["n_envs"])
         settings = {name: tuned[name] for name in ("batch_size", "n_epochs", "n_steps")}
-        network = {"net_arch": [64] * tuned["layers"]}
+        network = {"net_arch": [tuned["width"]] * tuned["layers"]}
         if self.algo == "PPO":
             return stable_baselines3.PPO("MlpPolicy", venv, policy_kwargs=network, device="cpu", **settings)
         return sb3_contrib.RecurrentPPO(
-            "MlpLstmPolicy", venv, policy_kwargs=network | {"lstm_hidden_size": 64}, device="cpu", **settings
+            "MlpLstmPolicy",
+            venv,
+            policy_kwargs=network | {"lstm_hidden_size": tuned["width"]},
+            device="cpu",
+            **settings,
         )
 
     def train(self, model: Any) -> float:
