@@ -109,7 +109,8 @@ def test_a_study_that_is_killed_and_restarted_equals_an_unbroken_one(command, tm
 @pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 def test_ctrl_c_ends_a_study_and_keeps_what_is_stored(name, tmp_path):
-    only = {"churn": "--only part=synthetic", "flappy": "--quick", "hide-and-seek": "--quick"}.get(name, "")
+    brief = dict.fromkeys(["contest", "flappy", "hide-and-seek", "logs", "neural"], "--quick")
+    only = (brief | {"churn": "--only part=synthetic"}).get(name, "")
     with running(f"bench {name} {only} --jobs 2 --out out", tmp_path) as process:
         wait_until(lambda: any(tmp_path.glob("out/parts/*.json")))
         os.killpg(process.pid, signal.SIGINT)
