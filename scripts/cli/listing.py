@@ -22,9 +22,9 @@ def _print(title: str, columns: list[str], rows: list[list[str]]) -> None:
     Console(markup=False, highlight=False).print(table, "")
 
 
-def _print_options(title: str, kind: type[Options], tuned: dict[str, object]) -> None:
+def _print_options(title: str, kind: type[Options], values: dict[str, object]) -> None:
     rows = [
-        [f"--{field.name.replace('_', '-')}", str(tuned.get(field.name, field.default)), field.metadata["help"]]
+        [f"--{field.name.replace('_', '-')}", str(values.get(field.name, field.default)), field.metadata["help"]]
         for field in dataclasses.fields(kind)
     ]
     _print(title, ["flag", "default", "meaning"], rows)
@@ -50,9 +50,12 @@ def list_one(env_id: str, algo: str | None) -> None:
         raise unknown("id", env_id, PROBLEMS | GAMES)
     _print_options(f"Options of {env_id}", config_of(env_id), defaults_for(env_id).options)
     trainer = trainer_class(algo or defaults_for(env_id).algo)
-    _print_options(f"Settings of {trainer.__name__}", trainer.Settings, default_settings(trainer, env_id))
+    settings = trainer.Settings.merge_defaults(default_settings(trainer, env_id), {})
+    _print_options(f"Settings of {trainer.__name__}", trainer.Settings, vars(settings))
     if presets := presets_of(trainer, env_id):
         print(f"Presets for --preset: {', '.join(presets)}")
     for name, values in trainer.Settings.fields_with("search").items():
+        if name in settings.unused():
+            continue
         tried = "{:g} to {:g}".format(*values) if isinstance(values, LogRange) else ", ".join(map(str, values))
         print(f"`tune` tries --{name.replace('_', '-')}: {tried}")

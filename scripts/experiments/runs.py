@@ -124,10 +124,8 @@ def new_plan(
     options, settings = split_flags(flags, config_of(env_id), trainer_class(algo).Settings)
     if preset is not None and given:
         of_file = {name: value for name, value in given.get("settings", {}).items() if name not in settings}
-        of_preset = (
-            trainer_class(algo).Settings().to_json()[0]
-            | split_json(default_settings(trainer_class(algo), env_id, preset))[0]
-        )
+        trainer = trainer_class(algo)
+        of_preset = trainer.Settings.merge_defaults(default_settings(trainer, env_id, preset), {}).to_json()[0]
         if name := _first_difference({name: of_preset[name] for name in of_file.keys() & of_preset.keys()}, of_file):
             raise ValueError(f"{file} and the preset {preset} disagree on {name}: give only one of them")
     return Plan(

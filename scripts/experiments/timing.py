@@ -7,6 +7,11 @@ from pentathlon.scripts.experiments.limits import UNLIMITED
 from pentathlon.trainers import Callback, StopAfter, Trainer
 
 
+def warm_up(spare: Trainer[Any]) -> None:
+    """Train a spare model through its first update, so that loading and compiling code is on no one's clock."""
+    spare.learn(spare.rollout_steps or 4096)
+
+
 class TimedTraining:
     """Trains a model in stages. The clock stands still between them, while the model is evaluated."""
 

@@ -14,7 +14,7 @@ from pentathlon.files import locked, write_whole
 from pentathlon.options import LogRange, Options, split_json
 from pentathlon.registry import problem_of, resolve_id
 from pentathlon.scripts.experiments.folders import is_empty
-from pentathlon.scripts.experiments.timing import TimedTraining
+from pentathlon.scripts.experiments.timing import TimedTraining, warm_up
 from pentathlon.scripts.experiments.workers import Failure, Workers
 from pentathlon.streams import derive
 from pentathlon.trainers import Totals, Trainer, evaluate
@@ -55,7 +55,8 @@ class Search:
     """The id as it was given, with any ``module:`` that a worker must import. It is no part of the comparison."""
 
     def description(self) -> dict[str, Any]:
-        return {name: value for name, value in split_json(vars(self))[0].items() if name != "typed_id"}
+        compared = [field.name for field in dataclasses.fields(self) if field.name != "typed_id"]
+        return split_json({name: getattr(self, name) for name in compared})[0]
 
     def build(self, settings: Settings, number: int = 0) -> Trainer[Any]:
         # Runs and studies have small seeds, so the derived ones of tuning never meet them.
@@ -66,7 +67,7 @@ class Search:
 
     def score(self, settings: Settings) -> float:
         if self.seconds is not None:
-            self.build(settings).learn(4096)  # So that no trial's time goes on loading or compiling code.
+            warm_up(self.build(settings))
         scores = []
         for number in range(self.seeds):
             model, totals = self.build(settings, number), Totals()
@@ -94,10 +95,17 @@ class Search:
     def direction(self) -> Any:
         return "minimize" if self.minimize else "maximize"
 
+    @functools.cached_property
+    def in_use(self) -> Options:
+        """The settings that `train` would have."""
+        settings: Options = self.build({}).settings
+        return settings
+
     @property
     def ranges(self) -> dict[str, Any]:
-        kind: type[Options] = trainer_class(self.algo).Settings
-        return kind.fields_with("search")
+        """For each setting that has an effect, its declared range, widened to hold the value in use."""
+        declared, unused = self.in_use.fields_with("search"), self.in_use.unused()
+        return {name: _widened(declared[name], getattr(self.in_use, name)) for name in declared if name not in unused}
 
     @property
     def space(self) -> dict[str, BaseDistribution]:
@@ -121,6 +129,14 @@ class Search:
         if kept := {name: start[name] for name in self.space if name in start and _allows(ranges[name], start[name])}:
             study.enqueue_trial(kept)
         return study.ask(self.space).params
+
+
+def _widened(values: Any, value: Any) -> Any:
+    if _allows(values, value):
+        return values
+    if isinstance(values, LogRange):
+        return LogRange(min(values.low, value / 2), max(values.high, 2 * value)) if value else values
+    return [*values, value]
 
 
 def _allows(values: Any, value: Any) -> bool:
@@ -166,7 +182,7 @@ def tune(search: Search, trials: int, batch: int, folder: Path, workers: Workers
     """
     if not search.ranges:
         raise ValueError(f"{search.algo} has no settings to tune")
-    current = vars(search.build({}).settings)
+    current = vars(search.in_use)
     with locked(folder):
         study, earlier = _open_study(search, folder)
         starts = earlier or [current]  # The settings in use go first, so that the search can only improve on them.

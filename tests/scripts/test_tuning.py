@@ -1,7 +1,10 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from pentathlon.scripts.experiments.tuning import Search
+from pentathlon.trainers import SelfPlay
 
 SEARCH = "tune CandyBandit-v0 --algo epsilon-greedy --steps 200 --episodes 500 --seeds 2 --batch 3"
 
@@ -51,3 +54,17 @@ def test_a_search_leaves_someone_elses_folder_alone(command):
     Path("best.json").write_text("[1]")
     assert "holds no search" in command(f"{SEARCH} --trials 1 --jobs 1 --out .", status=2)
     assert ([path.name for path in Path().iterdir()], json.loads(Path("best.json").read_text())) == (["best.json"], [1])
+
+
+@pytest.mark.parametrize(
+    ("env_id", "searched", "idle"),
+    [("HideAndSeek-v0", "train_every", "q_lambda"), ("HideAndSeek-v1", "q_lambda", "train_every")],
+)
+def test_a_search_starts_from_the_settings_in_use_and_leaves_out_those_with_no_effect(env_id, searched, idle, command):
+    command(f"tune {env_id} --max-cycles 3 --steps 300 --episodes 2 --trials 1 --jobs 1 --out search")
+    tried = json.loads(Path("search/best.json").read_bytes())["settings"]
+    assert (searched in tried, idle in tried) == (True, False)
+    assert tried.items() <= vars(SelfPlay(env_id).settings).items()
+    listed = command(f"list {env_id}")
+    assert [f"tries --{name.replace('_', '-')}" in listed for name in (searched, idle)] == [True, False]
+    assert "MISSING" not in listed

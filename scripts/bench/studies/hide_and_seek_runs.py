@@ -10,7 +10,7 @@ from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
 from pentathlon.scripts.bench.added_algorithms import Maker, train
 from pentathlon.scripts.bench.runner import Row
 from pentathlon.scripts.experiments.limits import UNLIMITED
-from pentathlon.scripts.experiments.timing import TimedTraining
+from pentathlon.scripts.experiments.timing import TimedTraining, warm_up
 from pentathlon.scripts.reporting.plots import read_progress
 from pentathlon.trainers import RandomAgent, SaveEvery, StopAfter, evaluate
 from pentathlon.trainers.common.catalogue import trainer_class
@@ -23,7 +23,7 @@ GAME, SEEKER, ROLES = "HideAndSeek-v0", "Seeker-v0", ("seeker", "hider")
 def learning_curve(seed: int, algo: str, opponent: str, marks: list[float], episodes: int) -> Row:
     """Train a seeker, and evaluate it each time that its processor time passes a mark."""
     new_model = functools.partial(trainer_class(algo), env=SEEKER, env_kwargs={"opponent": opponent}, seed=seed)
-    new_model().learn(8192)  # So that loading code is on no one's clock.
+    warm_up(new_model())
     model = new_model()
     timed = TimedTraining(model)
     curve: dict[str, list[float]] = {}

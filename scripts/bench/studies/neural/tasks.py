@@ -5,7 +5,7 @@ import importlib
 from typing import Any, NamedTuple
 
 from pentathlon.scripts.bench.runner import Row
-from pentathlon.scripts.experiments.timing import TimedTraining
+from pentathlon.scripts.experiments.timing import TimedTraining, warm_up
 from pentathlon.trainers import evaluate
 from pentathlon.trainers.common.catalogue import trainer_class
 
@@ -101,7 +101,7 @@ def run(seed: int, task_name: str, entrant: str, quick: bool) -> Row:
     importlib.import_module(task.module)
     algo, settings = task.entrants[entrant]
     new_model = functools.partial(trainer_class(algo), env=task.env_id, env_kwargs=task.options, seed=seed, **settings)
-    (spare := new_model()).learn(spare.rollout_steps or 1200)  # So that loading code is on no one's clock.
+    warm_up(new_model())
     timed = TimedTraining(model := new_model())
 
     def score(episodes_seed: int) -> float:
