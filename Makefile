@@ -64,8 +64,11 @@ $(VENV)/.dev: $(VENV)/.base
 	echo $(abspath $(VENV))/links > $$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/pentathlon-links.pth
 	touch $@
 
+# rliable needs an older pandas, so it gets an environment of its own.
 $(VENV)/.integrations: $(VENV)/.dev
 	$(INSTALL) moviepy supersuit torchrl
+	$(PYTHON) -m venv $(VENV)-rliable
+	$(VENV)-rliable/bin/pip install --quiet rliable==1.2.0 'pandas<3'
 	touch $@
 
 $(RLLIB)/.installed: setup.cfg constraints.txt

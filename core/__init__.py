@@ -42,6 +42,7 @@ register_trainer("co-learning", "pentathlon.trainers.colearning.trainer:CoLearni
 register_trainer("ppo", "pentathlon.trainers.deep.baselines:PPO")
 register_trainer("recurrent-ppo", "pentathlon.trainers.deep.baselines:RecurrentPPO")
 
+register_study("score", "pentathlon.scripts.bench.studies.score")
 register_study("speed", "pentathlon.scripts.bench.studies.speed")
 register_study("returns", "pentathlon.scripts.bench.studies.returns")
 register_study("bandit", "pentathlon.scripts.bench.studies.bandit")

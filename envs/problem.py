@@ -125,7 +125,7 @@ class Problem:
 
     @classmethod
     def training_options(cls, options: dict[str, Any], seed: int) -> dict[str, Any]:
-        """The `options` with whatever `seed` draws for a whole run written in, so that a model is judged on the same."""
+        """The `options` with whatever `seed` draws for a whole run written in, so that judging uses the same."""
         return options
 
     @classmethod

@@ -19,7 +19,7 @@ SHORTER = {
     "tune": "--seconds 0.2 --trials 1 --episodes 5 --jobs 1",
     "watch": "--steps 2",
     "bench": "--quick --only machines=2",
-    "bench speed": "--quick --only what=thompson",
+    "bench speed": "--quick --only algorithm=thompson",
 }
 
 

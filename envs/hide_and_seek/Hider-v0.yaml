@@ -1,3 +1,2 @@
 like: Seeker-v0
-algo: drqn
 role: hider

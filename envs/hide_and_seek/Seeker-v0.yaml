@@ -1,4 +1,4 @@
-algo: pqn
+algo: drqn
 steps: 1_000_000
 episodes: 500
 model: model.zip

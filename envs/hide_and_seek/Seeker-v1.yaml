@@ -1,4 +1,5 @@
 like: Seeker-v0
+algo: pqn
 steps: 5_000_000
 model: seeker-v1.zip
 role: null

@@ -1,6 +1,7 @@
 like: LoadBalancing-v0
 metric: agent/return
 minimize: false
+model: model-v1.zip # CoLearning, after 200,000 steps from seed 0.
 settings:
   co-learning:
     sharing: novel

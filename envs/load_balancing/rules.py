@@ -160,6 +160,21 @@ def decision_reward(grid: Record, network: Network, agent: int, action: int) -> 
 
 
 @kernel
+def legal_action(grid: Record, agent: int, action: int) -> int:
+    """An illegal action processes the task."""
+    return action if grid.action_mask[agent, action] else PROCESS
+
+
+@kernel
+def charge_all(grid: Record, network: Network, out: Array) -> None:
+    """Fill `out` [agent, action] with the part of the next time reward that each decision would earn by itself."""
+    for agent in range(len(out)):
+        for action in range(N_ACTIONS):
+            reward = decision_reward(grid, network, agent, legal_action(grid, agent, action)) / network.mean_work
+            out[agent, action] = reward if grid.nodes[agent].routing.length else 0
+
+
+@kernel
 def route(grid: Record, network: Network, actions: Array, rewards: Array) -> None:
     """All act at once: forwarded tasks are delivered only after the last agent has acted."""
     forwarded = 0
@@ -168,7 +183,7 @@ def route(grid: Record, network: Network, actions: Array, rewards: Array) -> Non
         if node.routing.length == 0:
             continue
         number = pop(grid, node.routing)
-        if action == PROCESS or not grid.action_mask[agent, action]:
+        if legal_action(grid, agent, action) == PROCESS:
             rewards[agent] = decision_reward(grid, network, agent, PROCESS)
             push(grid, node.processing, number)
         else:

@@ -24,7 +24,7 @@ StepCallback = Callable[[Algorithm, int, Any], None]
 """Called after each step with the model, the steps so far, and what `step` returned."""
 
 
-class _BudgetSpent(BaseException):
+class BudgetSpent(BaseException):
     """Not an `Exception`, so that no algorithm's own handler swallows it."""
 
 
@@ -46,7 +46,7 @@ class _StepBudget:
 
     def step(self, action: Any) -> Any:
         if self.steps == self._budget:
-            raise _BudgetSpent
+            raise BudgetSpent
         outcome = self.env.step(action)
         self.steps += 1
         self._on_step(self.model, self.steps, outcome)
@@ -65,7 +65,7 @@ def train(make: Maker, env: Any, seed: int, steps: int, on_step: StepCallback = 
     """One call of `learn`, for exactly `steps`: an algorithm that rounds up to whole rollouts is stopped there."""
     budgeted = (_BudgetedEnv if isinstance(env, gymnasium.Env) else _BudgetedGame)(env, seed, steps, on_step)
     model = budgeted.model = make(budgeted, seed=seed)
-    with contextlib.suppress(_BudgetSpent):
+    with contextlib.suppress(BudgetSpent):
         model.learn(steps)
     if budgeted.steps < steps:
         raise ValueError(f"learn({steps:,}) took only {budgeted.steps:,} steps in the environment that it was given")

@@ -13,6 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import stdtrit
 
 from pentathlon.envs.adapters.loops import NO_LIMIT
+from pentathlon.exports import html_tables
 from pentathlon.kernel import Array
 from pentathlon.options import whole_number
 from pentathlon.registry import resolve_id
@@ -24,6 +25,7 @@ from pentathlon.trainers.bandits.arms import BanditTrainer
 from pentathlon.trainers.common.compiled import KernelTrainer
 from pentathlon.trainers.common.env_info import EnvInfo
 from pentathlon.trainers.common.episodes import Episodes
+from pentathlon.trainers.common.estimates import estimate
 from pentathlon.trainers.common.recipe import make_env
 
 TITLES = {"reward": "average reward", "regret": "total regret", "optimal": "optimal pulls"}
@@ -41,6 +43,13 @@ class Comparison(NamedTuple):
     """A row for each `agent` and `seed`: the run's mean `reward`, total `regret` and share of `optimal` pulls."""
     figure: Figure
     """The curves, with their intervals."""
+
+    def _repr_html_(self) -> str:
+        table = pd.DataFrame(
+            {"agent": name} | {TITLES[metric]: str(estimate(own[metric])) for metric in TITLES if metric in own}
+            for name, own in self.runs.groupby("agent", sort=False)
+        )
+        return html_tables({"Means over the runs, with 95% intervals": table})
 
 
 def compare(

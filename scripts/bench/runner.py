@@ -29,7 +29,7 @@ class Cell:
 
     Args:
         labels: Names and values that tell this cell from the others. They are columns of its result rows, and what
-            ``--only`` filters by.
+            ``--only`` filters by. Our studies all have ``part``, ``task`` and ``algorithm``.
         run: ``run(seed, **arguments)`` returns a dictionary of metrics that JSON can hold. If it has a parameter
             `folder`, it gets a path of its own, where it may make a folder for files such as checkpoints.
         seeds: One run for each.
@@ -138,6 +138,12 @@ def plan(cells: Sequence[Cell], folder: Path) -> list[Job]:
     return jobs
 
 
+def forget_results(cells: Sequence[Cell], folder: Path) -> None:
+    """Delete what `folder` stores for the `cells`."""
+    for job in plan(cells, folder):
+        job.path.unlink(missing_ok=True)
+
+
 def run_cells(
     cells: Sequence[Cell],
     folder: Path,
@@ -149,10 +155,8 @@ def run_cells(
 
     `remote` says that the `workers` may not share our disk. `report` is called with progress messages.
     """
+    forget_results([cell for cell in cells if not cell.resumes], folder)
     jobs = plan(cells, folder)
-    for job in jobs:
-        if not job.cell.resumes:
-            job.path.unlink(missing_ok=True)
     waiting = [rest for job in jobs if (rest := job.remainder()).seeds]
     if len(waiting) < len(jobs):
         report(f"{len(jobs) - len(waiting)} of {len(jobs)} jobs are already stored in {folder}")

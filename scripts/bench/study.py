@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -11,16 +11,6 @@ from pentathlon.options import unknown
 from pentathlon.registry import STUDIES, find
 from pentathlon.scripts.bench.added_algorithms import Maker
 from pentathlon.scripts.bench.runner import Cell
-
-
-class Headline(NamedTuple):
-    """One line of the README's table of results."""
-
-    position: int
-    """The lines of all the studies are sorted by this number."""
-    title: str
-    describe: Callable[[pd.DataFrame], str]
-    """From the study's results to the line's text. A `LookupError` leaves the line out."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +28,7 @@ class Study:
         added_cells: ``added_cells(name, make, quick)`` returns the cells for an algorithm in `bench`'s `add`.
             With None, the study refuses added algorithms.
         paired_cells: ``paired_cells(add, quick)`` returns the cells in which the added algorithms meet each other.
-        headlines: The study's lines in the README, which ``--publish`` renews.
+        shipped: A file of results that ships with the study. Its own cells then run only with ``rerun``.
     """
 
     title: str
@@ -48,8 +38,8 @@ class Study:
     captions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     animated_id: str | None = None
     added_cells: Callable[[str, Maker, bool], Sequence[Cell]] | None = None
-    headlines: Sequence[Headline] = ()
     paired_cells: Callable[[Mapping[str, Maker], bool], Sequence[Cell]] = lambda add, quick: ()
+    shipped: Path | None = None
 
 
 def find_study(name: str) -> Study:

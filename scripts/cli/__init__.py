@@ -6,6 +6,7 @@ import io
 import re
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -69,6 +70,10 @@ def train(
     ] = None,
     seconds: Annotated[float | None, Option(min=0, help="Stop training after this many seconds")] = None,
     seed: Annotated[int | None, Option(min=0, help="The random seed; by default 0")] = None,
+    seeds: Annotated[
+        int | None, Option(min=1, max=1000, help="Train this many runs side by side, with seeds from --seed on")
+    ] = None,
+    jobs: Jobs = None,
     preset: Annotated[str | None, Option(help="A named set of settings, from `pentathlon list ID`")] = None,
     settings: Annotated[
         Path | None, Option(help="Read settings from `tune`'s best.json or a run's settings.json")
@@ -82,6 +87,7 @@ def train(
 ) -> None:
     """Train a model. Any option or setting that `pentathlon list ID` shows can be added as a flag."""
     from pentathlon.scripts.experiments import runs
+    from pentathlon.scripts.experiments.seeds import lay_out, seed_folders, train_all
 
     env_id, budget = resolve_id(env_id), runs.budget(steps, episodes, seconds)
     logs = ["tensorboard_log"] * tensorboard + ["decision_log"] * decisions
@@ -91,8 +97,16 @@ def train(
             if not folder.is_dir():
                 raise FileNotFoundError(f"there is no run in {folder} to resume")
             claim.enter_context(locked(folder))
-            asked = {key: one for key, one in {"algo": algo, "seed": seed, "preset": preset}.items() if one is not None}
-            plan, model = runs.resume(folder, env_id, asked | budget, settings, context.args, logs)
+            several = seed_folders(folder)
+            if seeds not in (None, len(several)) or (
+                several and seed is not None and several[0].name != f"seed-{seed}"
+            ):
+                raise ValueError("a resumed run keeps its seeds: leave out --seeds and --seed, or start a new run")
+            given = {"algo": algo, "seed": None if several else seed, "preset": preset}
+            asked = {key: one for key, one in given.items() if one is not None} | budget
+            reopen = partial(runs.resume, env_id=env_id, asked=asked, file=settings, flags=context.args, logs=logs)
+            if not several:
+                plan, model = reopen(folder)
         else:
             if not (algo or preset or settings):
                 preset = None if budget else defaults_for(env_id).open_ended_preset
@@ -100,7 +114,15 @@ def train(
                 budget = {"steps": UNLIMITED}
             plan = dataclasses.replace(runs.new_plan(env_id, algo, seed, settings, context.args, preset), **budget)
             folder = claim.enter_context(new_folder(out, f"{env_id}-{plan.algo}"))
-            model = runs.start(plan, folder, preset, logs)
+            if seeds:
+                lay_out(plan, seeds, folder, preset, logs)
+                reopen = partial(runs.resume, env_id=env_id, asked={}, file=None, flags=(), logs=logs)
+            else:
+                model = runs.start(plan, folder, preset, logs)
+        if seed_folders(folder):
+            train_all(folder, reopen, seconds, jobs, print)
+            print(f"Compare them: pentathlon report {quoted(folder)}")
+            return
         runs.train(model, plan, folder, print, seconds)
     print(f"Trained for {model.steps_trained:,} steps in {model.seconds_trained:,.1f} s. The run is in {folder}")
 
@@ -260,8 +282,15 @@ def tune(
 @app.command()
 def bench(
     name: Annotated[str, Argument(metavar="STUDY", help=" | ".join([*STUDIES, "all"]))],
+    add: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]MODULE:FUNCTION", help="Enter your own algorithm, which is called as make(env, seed=)"),
+    ] = None,
     quick: Annotated[bool, Option("--quick", help="A smoke test with few seeds")] = False,
-    only: Annotated[list[str] | None, Option(help="Run only the study's cases with this label=value")] = None,
+    only: Annotated[
+        list[str] | None, Option(help="Run only the cases with this label=value, such as part=, task= or algorithm=")
+    ] = None,
+    rerun: Annotated[bool, Option("--rerun", help="Run the baselines whose results ship with the study")] = False,
     jobs: Jobs = None,
     ray: Ray = None,
     out: Out = None,
@@ -271,29 +300,36 @@ def bench(
     from pentathlon.scripts.bench import bench
 
     labels = [label for words in only or () for label in re.split(r",(?=[\w-]+=)", words)]
+    entries = {shown or entry: entry for shown, _, entry in (words.rpartition("=") for words in add or ())}
+    if len(entries) < len(add or ()):
+        raise ValueError("each --add needs a name of its own")
     with _resumable():
-        failures = bench(name, quick=quick, only=labels, jobs=jobs, ray=ray, out=out, docs=publish).failures
+        _, failures, _ = bench(
+            name, entries, quick=quick, only=labels, jobs=jobs, ray=ray, out=out, rerun=rerun, docs=publish
+        )
     if failures:
         raise ValueError(f"{len(failures):,} runs failed: the same command tries them again")
 
 
 @app.command()
 def report(
-    folders: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders")],
+    folders: Annotated[
+        list[Path], Argument(metavar="RUN...", help="Run folders, or folders that `train --seeds` made")
+    ],
     out: Annotated[
         Path | None, Option(help="The file to write; by default report.html in the first run folder")
     ] = None,
 ) -> None:
-    """Write one HTML file with each run's evaluation, learning curves and animation."""
+    """Write one HTML file with the runs' evaluations, learning curves and animations, and how they compare."""
     import tempfile
 
-    from pentathlon.scripts.experiments.run_report import run_section
+    from pentathlon.scripts.experiments.run_report import report_sections
     from pentathlon.scripts.reporting.page import write_report
 
     if out is not None:
         require_new(out, "--out")
     with tempfile.TemporaryDirectory() as scratch:
-        sections = [run_section(folder, Path(scratch, str(number))) for number, folder in enumerate(folders)]
+        sections = report_sections(folders, Path(scratch))
         print(f"The report is {write_report('Pentathlon runs', sections, out or folders[0] / 'report.html').resolve()}")
 
 

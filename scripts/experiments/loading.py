@@ -9,6 +9,7 @@ import gymnasium
 from pentathlon.registry import GAMES, PROBLEMS, is_registered, resolve_id
 from pentathlon.scripts.experiments.flags import config_of, split_flags
 from pentathlon.scripts.experiments.runs import read_settings
+from pentathlon.scripts.experiments.seeds import seed_folders
 from pentathlon.scripts.reporting.report import report_for
 from pentathlon.trainers import load, pretrained
 from pentathlon.trainers.common.catalogue import trainer_class
@@ -40,6 +41,8 @@ def open_model(name: str, flags: Sequence[str] = ()) -> LoadedModel:
             raise ValueError(f"the environment of {name} cannot be made from the file: use evaluate() in Python")
     elif (env_id := _our_id(name)) is not None:
         model, options = pretrained(env_id), config_of(env_id)().to_json()[0]
+    elif seeds := seed_folders(path):
+        raise ValueError(f"{name} holds a run for each of several seeds: name one, such as {seeds[0]}")
     elif (path / "ledger.sqlite").is_file():
         raise ValueError(f"{name} was fitted on a log, and has no environment: use estimate, decide, score or report")
     else:

@@ -28,6 +28,10 @@ from pentathlon.trainers.contextual.base import ContextualTrainer
 SAVE_SECONDS = 60
 
 
+class Finished(ValueError):
+    """A run that is to be resumed has no steps left."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Plan:
     """A run's ``settings.json``. `train --settings` reads the same form, with every key optional."""
@@ -85,13 +89,14 @@ def read_settings(path: Path) -> dict[str, Any]:
 def latest_run(env_id: str, algo: str | None) -> Path:
     """Of the runs under ``runs/`` with this id and, if one is given, algorithm: the one that was trained last."""
     found = []
-    for model in RUNS.glob("*/model.zip"):
+    for model in [*RUNS.glob("*/model.zip"), *RUNS.glob("*/seed-*/model.zip")]:
         try:
             plan = read_settings(model.with_name("settings.json"))
         except (OSError, ValueError):
             continue
         if plan.get("id") == env_id and algo in (None, plan.get("algo")):
-            found.append((model.stat().st_mtime_ns, len(model.parent.name), model.parent))
+            folder = RUNS / model.relative_to(RUNS).parts[0]
+            found.append((model.stat().st_mtime_ns, len(folder.name), folder))
     if not found:
         raise FileNotFoundError(f"there is no run of {env_id} in {RUNS} to resume: name one with --out")
     return max(found)[-1]
@@ -199,7 +204,7 @@ def resume(
     )
     plan = dataclasses.replace(plan, **{key: asked[key] for key in ("steps", "episodes") if key in asked})
     if model.steps_trained >= plan.steps or model.episodes_trained >= (plan.episodes or UNLIMITED):
-        raise ValueError(f"{folder} has finished its {model.steps_trained:,} steps: give a larger --steps to go on")
+        raise Finished(f"{folder} has finished its {model.steps_trained:,} steps: give a larger --steps to go on")
     model.get_env()  # If its data have changed, it is refused before a log is touched.
     for log in ("progress.csv", "decisions.csv"):
         _drop_rows_after(model.steps_trained, folder / log)

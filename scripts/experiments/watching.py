@@ -37,19 +37,19 @@ def _make_env(loaded: LoadedModel, mode: str) -> Any:
 def _frames(
     loaded: LoadedModel, mode: str, seed: int, steps: int, start: dict[str, Any] | None, deterministic: bool | None
 ) -> Iterator[tuple[Any, float]]:
-    """Each frame with its seconds."""
+    """Each frame with its seconds. With the reset options `start`, even empty ones, it plays one episode."""
     with contextlib.closing(_make_env(loaded, mode)) as env:
         env_info = EnvInfo.of(env)
         player = JointPolicy(loaded.model, env_info, deterministic)
         rollout, problem = rollout_for(env_info), env_info.native.problem if env_info.native is not None else None
-        rollout.start(seed := derive(seed, "evaluation"), start)
+        rollout.start(seed := derive(seed, "evaluation"), start or None)
         with player.seeded(seed):
             for step in range(steps + 1):
                 lingers = rollout.ended[0] and not (problem and problem.one_step)
                 frame = env.render() if mode == "rgb_array" else None
                 seconds = 1 if lingers else 1 / env.metadata.get("render_fps", _FRAMES_A_SECOND)
                 yield frame[0] if isinstance(frame, tuple | list) else frame, seconds
-                if step == steps or (start and rollout.ended[0]):
+                if step == steps or (start is not None and lingers):
                     return
                 for _ in range(2 if rollout.ended[0] and problem and not problem.needs_reset else 1):  # No new frame.
                     player.act(rollout)

@@ -11,7 +11,7 @@ from pentathlon.scripts.bench import bench
 from pentathlon.scripts.bench.publishing import read_results
 from pentathlon.scripts.experiments.workers import open_workers
 from pentathlon.trainers import ThompsonSampling
-from tests.support import running, wait_until
+from tests.support import ROOT, examples, running, wait_until
 
 pytestmark = [
     pytest.mark.integration,
@@ -71,3 +71,13 @@ def test_a_task_that_always_kills_its_worker_is_reported():
         results = dict(workers([lambda: os.kill(os.getpid(), signal.SIGKILL), lambda: 1 / 0, lambda: 5]))
     assert "WorkerCrashedError" in results[0].cause
     assert (results[1].cause, results[2]) == ("ZeroDivisionError: division by zero", 5)
+
+
+def test_an_entrant_in_the_current_folder_gets_the_same_scores_on_ray(tmp_path):
+    (tmp_path / "mine.py").write_text(examples(ROOT / "docs/score.md")[0])
+    scores = []
+    for index, workers in enumerate(("--ray local", "--jobs 2")):
+        with running(f"bench score --add mine:LinearQ --quick {workers} --out {index}", tmp_path) as process:
+            assert "cannot play" not in process.communicate(timeout=300)[0]
+        scores.append([row["score"] for row in read_results(tmp_path / f"{index}/results.json.gz").rows])
+    assert scores[0] == scores[1]

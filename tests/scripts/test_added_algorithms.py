@@ -15,26 +15,24 @@ def run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "make", "only", "label", "ours", "metric"),
+    ("name", "make", "only", "ours", "metric"),
     [
-        ("bandit", ThompsonSampling, ["machines=0"], "agent", "Thompson", "curve"),
-        ("churn", LinUCB, ["part=synthetic"], "agent", "LinUCB (the default)", "regrets"),
-        pytest.param(
-            "load-balancing", CoLearning, ["pattern=center"], "method", "1 supervisor", "areas", marks=pytest.mark.slow
-        ),
+        ("bandit", ThompsonSampling, ["machines=0"], "Thompson", "curve"),
+        ("churn", LinUCB, ["part=synthetic"], "LinUCB (the default)", "regrets"),
+        pytest.param("load-balancing", CoLearning, ["pattern=center"], "1 supervisor", "areas", marks=pytest.mark.slow),
     ],
 )
-def test_one_of_ours_entered_as_a_strangers_gets_its_own_numbers(run, name, make, only, label, ours, metric):
+def test_one_of_ours_entered_as_a_strangers_gets_its_own_numbers(run, name, make, only, ours, metric):
     rows, failures, report = run(name, {"mine": make}, only=only)
     assert failures == []
-    assert rows[rows[label] == "mine"][metric].tolist() == rows[rows[label] == ours][metric].tolist() != []
+    assert rows[rows["algorithm"] == "mine"][metric].tolist() == rows[rows["algorithm"] == ours][metric].tolist() != []
     assert "<td>mine</td>" in report.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(("name", "label"), [("flappy", "agent"), ("hide-and-seek", "algorithm")])
-def test_an_algorithm_that_rounds_its_budget_up_is_stopped_at_it(run, name, label):
+@pytest.mark.parametrize("name", ["flappy", "hide-and-seek"])
+def test_an_algorithm_that_rounds_its_budget_up_is_stopped_at_it(run, name):
     make = partial(PPO, "MlpPolicy", n_steps=384, n_epochs=1)
-    rows, failures, _ = run(name, {"SB3": make}, only=[f"{label}=SB3"])
+    rows, failures, _ = run(name, {"SB3": make}, only=["algorithm=SB3"])
     assert failures == []
     assert {str(steps) for steps in rows["steps"]} <= {"2000", "[200.0, 400.0]"}
 
@@ -46,10 +44,10 @@ class Lazy(RandomAgent):
 
 def test_a_changed_algorithm_is_run_anew_and_its_failures_are_reported(run):
     run = partial(run, "bandit", only=["machines=0"])
-    assert "mine" in set(run({"mine": RandomAgent}).rows["agent"])
+    assert "mine" in set(run({"mine": RandomAgent}).rows["algorithm"])
     assert run({"mine": Lazy}, resume_added=True).failures == []
     rows, failures, report = run({"mine": Lazy})
-    assert ("Thompson" in set(rows["agent"]), "mine" in set(rows["agent"]), len(failures)) == (True, False, 10)
+    assert ("Thompson" in set(rows["algorithm"]), "mine" in set(rows["algorithm"]), len(failures)) == (True, False, 10)
     assert "took only 1,000 steps" in report.read_text(encoding="utf-8")
 
 

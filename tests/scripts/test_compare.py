@@ -76,7 +76,7 @@ def test_mistakes_are_named(agents, arguments, message):
 
 
 def assert_as_in_the_book(rows):
-    curves, sweep = (rows[rows["kind"] == kind].set_index("agent") for kind in ("curves", "sweep"))
+    curves, sweep = (rows[rows["kind"] == kind].set_index("algorithm") for kind in ("curves", "sweep"))
     optimal, reward = curves["last_optimal"].str[0], curves["mean_reward"].str[0]
     assert optimal["ε-greedy, epsilon=0.1"] == pytest.approx(80, abs=3)
     assert optimal["ε-greedy, epsilon=0"] == pytest.approx(35, abs=3)

@@ -29,7 +29,7 @@ def test_a_player_who_never_loses_has_a_finite_rating():
 def test_added_players_meet_ours_and_each_other(tmp_path):
     add = {"mine": lambda env, seed: CountingPlayer(), "yours": lambda env, seed: RandomPlayer()}
     rows, failures, report = bench("contest", add, quick=True, only=["part=round-robin"], jobs=1, out=tmp_path)
-    margins = rows.set_index(["player", "rival"])["margins"]
+    margins = rows.set_index(["algorithm", "rival"])["margins"]
     assert (failures, len(margins)) == ([], 9 * 8 / 2)
     assert margins["mine", "Bayesian"] == margins["counting", "Bayesian"]
     assert min(margins["mine", "yours"]) > 0

@@ -1,3 +1,4 @@
+from collections import Counter
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -35,8 +36,9 @@ def test_a_run_named_script_stays_text_and_the_page_needs_nothing_else(command):
     assert sorted(link[:14] for link in page.links) == [
         "#part-1",
         "#part-2",
+        "#part-3",
         *["data:image/gif"] * 2,
-        *["data:image/png"] * 2,
+        *["data:image/png"] * 3,
     ]
     assert any("cores; python 3." in text for text in page.texts)
     assert "exists" in command("report other --out both.html", status=2)
@@ -54,4 +56,5 @@ def test_an_algorithms_name_stays_text_in_the_report_the_tables_and_the_plots(tm
 @pytest.mark.slow
 def test_the_demo_trains_all_five_and_ends_with_its_report(command):
     page = read(command("demo --quick").splitlines()[-1].removeprefix("The report is "))
-    assert [link[:14] for link in page.links if link[0] != "#"] == ["data:image/gif", "data:image/png"] * 5
+    assert Counter(link[:14] for link in page.links if link[0] != "#") == {"data:image/gif": 5, "data:image/png": 6}
+    assert "From a decision log" in page.texts

@@ -5,19 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from pentathlon.files import locked
 from pentathlon.registry import STUDIES
 from pentathlon.scripts.bench import Study, bench
+from pentathlon.scripts.bench.formats import markdown
 from pentathlon.scripts.bench.publishing import (
-    headlines,
-    markdown,
     publish,
+    published_path,
     read_results,
     tables_of,
-    with_headlines,
     with_tables,
     write_results,
 )
@@ -29,6 +27,10 @@ from pentathlon.scripts.bench.study import find_study
 from tests.support import ROOT, examples, running, wait_until
 
 RESULTS = ROOT / "docs" / "results"
+
+
+def published(name):
+    return read_results(published_path(name, ROOT / "docs")).rows
 
 
 def test_a_failure_costs_only_its_own_run_and_a_rerun_does_only_what_is_missing(tmp_path):
@@ -64,7 +66,9 @@ def test_a_job_with_a_damaged_file_is_run_again(suffix, damage, tmp_path):
 BRIEF = "bench bandit --quick --jobs 1 --only machines=2 --out"
 
 
-@pytest.mark.parametrize("file", ["report.html", "tables.md", "results.json.gz", "play.gif", "bandit-curves.png"])
+@pytest.mark.parametrize(
+    "file", ["report.html", "tables.md", "results.json.gz", "tables", "play.gif", "bandit-curves.png"]
+)
 def test_bench_overwrites_no_file_that_is_not_its_own(file, command):
     Path(file).write_text("mine")
     for _ in range(2):  # A refusal must not mark the folder as the study's.
@@ -110,7 +114,7 @@ def test_a_study_that_is_killed_and_restarted_equals_an_unbroken_one(command, tm
 @pytest.mark.parametrize("name", STUDIES)
 def test_ctrl_c_ends_a_study_and_keeps_what_is_stored(name, tmp_path):
     brief = dict.fromkeys(["contest", "flappy", "hide-and-seek", "logs", "neural"], "--quick")
-    only = (brief | {"churn": "--only part=synthetic"}).get(name, "")
+    only = (brief | {"churn": "--only part=synthetic", "score": "--rerun --quick"}).get(name, "")
     with running(f"bench {name} {only} --jobs 2 --out out", tmp_path) as process:
         wait_until(lambda: any(tmp_path.glob("out/parts/*.json")))
         os.killpg(process.pid, signal.SIGINT)
@@ -125,10 +129,10 @@ def test_ctrl_c_ends_a_study_and_keeps_what_is_stored(name, tmp_path):
 def test_each_study_runs(command, name, data_file):
     if name == "churn":
         data_file("Telco-Customer-Churn.csv")  # Or else the study would download it.
-    printed = command(f"bench {name} --quick --jobs 1 --out out")
+    printed = command(f"bench {name} --quick --rerun --jobs 1 --out out")
     tables = tables_of(name, read_results(Path("out/results.json.gz")).rows)
     assert tables
-    assert all(markdown(table) in printed for table in tables.values())
+    assert all(markdown(table, aligned=True) in printed for table in tables.values())
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert (page.count("<table>"), page.count("data:image/gif")) == (
         len(tables),
@@ -143,44 +147,31 @@ def test_all_gives_each_study_a_folder_and_a_part_of_one_report(command):
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_tables_in_the_docs_come_from_the_stored_results(name):
-    tables = tables_of(name, read_results(RESULTS / f"{name}.json.gz").rows)
-    manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+    tables = tables_of(name, published(name))
+    manual = "".join(page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
     in_docs = set(re.findall(f"<!-- table {name}/(.*) -->", manual))
-    assert in_docs == set(tables) - set(REPORT_ONLY if name == "speed" else ())
+    assert in_docs == set(tables) - set({"speed": REPORT_ONLY, "score": ["profile"]}.get(name, ()))
     assert with_tables(manual, name, tables) == manual
 
 
-def test_the_readmes_headline_figures_come_from_the_stored_results():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    emptied = re.sub(r"(<!-- table readme/headlines -->\n).*?(?=<!-- end -->)", r"\1", readme, flags=re.DOTALL)
-    assert emptied != readme
-    assert with_headlines(emptied, ROOT / "docs") == readme
-    assert [line for name in STUDIES for line in find_study(name).headlines if f"| {line.title} |" not in readme] == []
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_cell_has_the_shared_labels_and_every_published_row_a_cell(name):
+    labels = [cell.labels for cell in find_study(name).cells(False)]
+    assert all({"part", "task", "algorithm"} <= one.keys() for one in labels)
+    assert all({"part", "task", "algorithm"} <= row.keys() for row in published(name))
 
 
-def test_the_headlines_join_no_two_experiments_and_leave_out_no_rival():
-    def line(name, rows):
-        return headlines({name: pd.DataFrame(rows)})["Result"].item()
-
-    customers = [
-        {"part": "telco", "agent": "LinUCB, compiled", "reward": 0.9},
-        {"part": "telco", "agent": "LinUCB, stepped from Python", "reward": 0.2, "seconds": 2},
-        {"part": "telco", "agent": "Vowpal Wabbit -l 0.1", "reward": 0.1, "seconds": 7},
-        {"part": "tuning", "agent": "Vowpal Wabbit -l 9", "reward": 0.0, "seconds": 99},
-    ]
-    assert re.findall(r"\d[\d.]+", line("churn", customers)) == ["0.200", "0.100", "3.5"]
-    curves = {"PQN": [75, 95], "DRQN": [70, 90], "PPO": [85, 90], "RecurrentPPO": [0, 70]}
-    curve_row = {"part": "race", "opponent": "random", "seconds": [2, 4]}
-    seekers = line(
-        "hide-and-seek", [curve_row | {"algorithm": name, "return": curve} for name, curve in curves.items()]
-    )
-    assert seekers.endswith("PQN in 2.5 s, DRQN in 3 s, PPO within 2 s, RecurrentPPO not in 4 s on 1 of 1 seeds")
-    grid = {"part": "learning", "method": "novel", "pattern": "border"}
-    grids = [
-        grid | {"agents": 100, "areas": [1, 10, 0, 0, 6, 10]},
-        grid | {"agents": 324, "areas": [4, 10, 0, 0, 7, 10]},
-    ]
-    assert re.findall(r"\d[\d.]+", line("load-balancing", grids)) == ["0.60", "0.70", "0.10", "0.40"]
+@pytest.mark.parametrize(
+    ("only", "listed"),
+    [
+        ("agent=Thompson", "the labels are part, task, algorithm, machines"),
+        ("Thompson", "the labels are part, task, algorithm"),
+        ("part=sweets", "the values of part are 'candy', 'textbook', 'defaults', 'drift'"),
+        ("part=defaults,task=CandyBandit-v0", "the values of task are 'GaussianBandit-v0'"),
+    ],
+)
+def test_a_wrong_filter_lists_the_right_ones(command, only, listed):
+    assert listed in command(f"bench bandit --only {only}", status=2)
 
 
 def test_a_speed_is_compared_only_with_that_of_the_same_job():
@@ -201,7 +192,7 @@ def test_the_speed_page_is_short_and_shows_every_peer_that_wins():
         rows = [
             {
                 "part": workload.part,
-                "what": workload.ours.name,
+                "task": workload.ours.name,
                 "interface": workload.interface,
                 "ours_mb": 1,
                 "theirs_mb": None,
@@ -230,20 +221,20 @@ def test_the_speed_page_is_short_and_shows_every_peer_that_wins():
 
 def test_publishing_drops_the_rows_of_cells_that_are_gone_and_renews_the_readme(tmp_path):
     stored, docs = read_results(RESULTS / "flappy.json.gz"), tmp_path / "docs"
-    proofs = stored._replace(rows=[row | {"seconds": 77.0} for row in stored.rows if row["agent"] == "proof"])
-    write_results(docs / "results/flappy.json.gz", stored._replace(rows=[stored.rows[0] | {"agent": "gone"}]))
-    (tmp_path / "README.md").write_text("<!-- table readme/headlines -->\n<!-- end -->")
-    publish("flappy", proofs, [{"agent": "proof"}], docs)
+    proofs = stored._replace(rows=[row | {"seconds": 77.0} for row in stored.rows if row["algorithm"] == "proof"])
+    write_results(docs / "results/flappy.json.gz", stored._replace(rows=[stored.rows[0] | {"algorithm": "gone"}]))
+    (tmp_path / "README.md").write_text("<!-- table flappy/proof -->\n<!-- end -->")
+    publish("flappy", proofs, [{"algorithm": "proof"}], docs)
     assert read_results(docs / "results/flappy.json.gz").rows == proofs.rows
-    assert "77 s" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "77.0" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
 def test_publishing_some_cells_keeps_the_others(tmp_path):
     stored = read_results(RESULTS / "flappy.json.gz")
     (tmp_path / "page.md").write_text("<!-- table flappy/proof -->\nstale\n<!-- end -->")
     publish("flappy", stored, [], tmp_path)
-    renewed = [row | {"situations": 12345} for row in stored.rows if row["agent"] == "proof"]
-    publish("flappy", stored._replace(rows=renewed), [{"agent": "proof"}], tmp_path)
+    renewed = [row | {"situations": 12345} for row in stored.rows if row["algorithm"] == "proof"]
+    publish("flappy", stored._replace(rows=renewed), [{"algorithm": "proof"}], tmp_path)
     assert read_results(tmp_path / "results/flappy.json.gz").rows == stored.rows[: -len(renewed)] + renewed
     assert (tmp_path / "page.md").read_text().count("12,345") == len(renewed)
 

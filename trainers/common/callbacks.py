@@ -1,5 +1,6 @@
 """Code to run during `learn`. Ours take `every=`, so that compiled loops run at full speed in between."""
 
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -150,7 +151,7 @@ class LogProgress(Totals):
 
 
 class ProgressBar(Totals):
-    """Shows the steps and the latest metrics on standard error."""
+    """Shows the steps and the latest metrics on standard error, or in a notebook below the cell."""
 
     def on_start(self, model: Progress, total_timesteps: int) -> None:
         from rich import console, progress, table
@@ -166,19 +167,30 @@ class ProgressBar(Totals):
         )
         self._first, self._shown = model.steps_trained, 0.0
         self._task = self._bar.add_task("", total=total_timesteps if total_timesteps < 10**14 else None)
-        self._bar.start()
+        self._cell: Any = None
+        if self._bar.console.is_jupyter:  # Rich's own live display would need ipywidgets.
+            self._cell = sys.modules["IPython"].display.display(self._picture(), display_id=True)
+        else:
+            self._bar.start()
+
+    def _picture(self) -> object:
+        return self._bar.make_tasks_table(self._bar.tasks)
 
     def on_step(self, model: Progress) -> None:
         self._bar.update(self._task, completed=model.steps_trained - self._first)
-        if time.monotonic() - self._shown > 0.5 and (metrics := self.means() | model.statistics()):
-            self._bar.update(self._task, description="  ".join(map(_brief, metrics.keys(), metrics.values())))
+        if time.monotonic() - self._shown > 0.5:
+            if metrics := self.means() | model.statistics():
+                self._bar.update(self._task, description="  ".join(map(_brief, metrics.keys(), metrics.values())))
+            if self._cell is not None:
+                self._cell.update(self._picture())
             self._shown = time.monotonic()
             self.clear()
 
     def on_end(self, model: Progress) -> None:
         self._shown = 0.0
         self.on_step(model)
-        self._bar.stop()
+        if self._cell is None:
+            self._bar.stop()
 
 
 def _brief(name: str, value: float) -> str:

@@ -8,6 +8,7 @@ from gymnasium.vector import VectorEnv
 
 from pentathlon.envs.adapters.loops import NO_LIMIT
 from pentathlon.envs.adapters.simulation import Simulation
+from pentathlon.exports import html_tables
 from pentathlon.kernel import Array
 from pentathlon.options import whole_number
 from pentathlon.registry import GAMES, PROBLEMS, problem_of, resolve_id
@@ -69,6 +70,12 @@ class Evaluation(Mapping[str, Estimate]):
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {value}" for name, value in self.items())
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        table = pd.DataFrame({"Metric": name, "Mean [95% interval]": str(value)} for name, value in self.items())
+        return html_tables({f"Over {len(self.episodes['length']):,} episodes": table})
 
 
 def evaluate(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from pentathlon.exports import html_tables
 from pentathlon.kernel import Array
 from pentathlon.trainers.common.estimates import Estimate
 from pentathlon.trainers.logs.allocation import chances_under, offer_chances
@@ -93,8 +94,14 @@ class Comparison:
         shares = (f"{offer} {share:.1%}" for offer, share in self.shares.items() if share)
         return f"The new policy's offers: {', '.join(shares)}."
 
+    def _title(self) -> str:
+        return f"Mean reward per decision, with 95% intervals, on {self.rows:,} rows of {self.customers:,} customers"
+
+    def _repr_html_(self) -> str:
+        return html_tables({self._title(): self.table()}, [self.offers_made(), *self.verdict(), *self.notes])
+
     def __str__(self) -> str:
-        title = f"Mean reward per decision, with 95% intervals, on {self.rows:,} rows of {self.customers:,} customers:"
+        title = f"{self._title()}:"
         tables = [self.table(), *([] if self.policy.problem else [self.estimators()])]
         return "\n\n".join(
             [title, *map(_aligned, tables), "\n".join([self.offers_made(), *self.verdict(), *self.notes])]

@@ -70,6 +70,9 @@ class OfferPolicy:
     def __str__(self) -> str:
         return f"{describe_columns(self._state.encoding)}\n\nHeld out from the log. {self.held_out}"
 
+    def _repr_html_(self) -> str:
+        return self.held_out._repr_html_()
+
     def score(self, data: Source, **options: Any) -> pd.DataFrame:
         """The rows of `data` with the best offer and each offer's expected reward, net of its cost.
 

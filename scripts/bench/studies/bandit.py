@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from pentathlon.scripts.bench.added_algorithms import Maker, StagedTotals, online_totals
 from pentathlon.scripts.bench.runner import Cell, Row
 from pentathlon.scripts.bench.studies import bandit_testbed as testbed
-from pentathlon.scripts.bench.studies.summaries import rows_with
-from pentathlon.scripts.bench.study import Headline, Study
+from pentathlon.scripts.bench.study import Study
 from pentathlon.scripts.reporting.plots import band, count_along_x, panels, verbatim
 from pentathlon.trainers.common.catalogue import trainer_class
 from pentathlon.trainers.common.estimates import estimate, paired_ratio
@@ -70,7 +69,7 @@ def run_added(make: Maker, seed: int, machines: int) -> Row:
 def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
     return [
         Cell(
-            {"agent": name, "machines": machines, "pulls": PULLS},
+            {"part": "candy", "task": ENV_ID, "algorithm": name, "machines": machines, "pulls": PULLS},
             partial(run_added, make),
             range(10 if quick else CURVES),
             {"machines": machines},
@@ -86,7 +85,7 @@ def cells(quick: bool) -> list[Cell]:
     plans += [(name, machines, pulls, runs) for (machines, pulls), runs in ELSEWHERE.items() for name in RIVALS]
     return [
         Cell(
-            {"agent": name, "machines": machines, "pulls": pulls},
+            {"part": "candy", "task": ENV_ID, "algorithm": name, "machines": machines, "pulls": pulls},
             run,
             range(10 if quick else runs),
             {
@@ -117,13 +116,13 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
             f"Total reward in {PULLS:,} pulls": estimate(runs["reward"]),
             f"Total regret in {PULLS:,} pulls": estimate(runs["regret"]),
         }
-        for name, runs in candy[candy["machines"] == DEFAULT].groupby("agent", sort=False)
+        for name, runs in candy[candy["machines"] == DEFAULT].groupby("algorithm", sort=False)
     ]
     drawn = []
     for (machines, pulls), runs in candy[candy["machines"] != DEFAULT].groupby(["machines", "pulls"], sort=False):
-        regrets = runs.pivot(index="seed", columns="agent", values="regret")
+        regrets = runs.pivot(index="seed", columns="algorithm", values="regret")
         row = {"Machines": machines, "Pulls per run": f"{pulls:,}", "Runs": f"{len(regrets):,}"}
-        row |= {f"Total regret: {name}": estimate(regrets[name].dropna()) for name in runs["agent"].unique()}
+        row |= {f"Total regret: {name}": estimate(regrets[name].dropna()) for name in runs["algorithm"].unique()}
         if set(RIVALS) <= set(regrets):
             row["Regret ratio: HorizonIndex / Thompson"] = (
                 f"{paired_ratio(regrets['HorizonIndex'], regrets['Thompson']):.2f}"
@@ -154,17 +153,8 @@ def _curves(agents: dict[Any, pd.DataFrame]) -> Figure:
 
 def plots(results: pd.DataFrame) -> dict[str, Figure]:
     candy = _candy_rows(results)
-    agents = dict(list(candy[candy["machines"] == DEFAULT].groupby("agent", sort=False)))
+    agents = dict(list(candy[candy["machines"] == DEFAULT].groupby("algorithm", sort=False)))
     return ({"curves": _curves(agents), "regret": _boxes(agents)} if agents else {}) | testbed.plots(results)
-
-
-def _headline(results: pd.DataFrame) -> str:
-    untold, told, tuned, thompson = (
-        rows_with(results, agent=agent, machines=DEFAULT)["regret"].mean()
-        for agent in ("HorizonIndex", TOLD, "KL-UCB, tuned", "Thompson")
-    )
-    ours = f"{untold:.1f} over {PULLS:,} pulls, or {told:.1f} when told how many there will be"
-    return f"{ours}; a tuned KL-UCB has {tuned:.1f}, and Thompson sampling {thompson:.1f}"
 
 
 STUDY = Study(
@@ -175,5 +165,4 @@ STUDY = Study(
     CAPTIONS,
     animated_id=ENV_ID,
     added_cells=added_cells,
-    headlines=[Headline(3, "Bandit regret", _headline)],
 )

@@ -94,12 +94,12 @@ def cells(quick: bool) -> list[Cell]:
         steps, runs = (DRIFT_STEPS, DRIFT_RUNS) if labels["part"] == "drift" else (STEPS, RUNS)
         arguments: Row = {"algo": algo, "settings": settings, "options": options, "steps": steps}
         arguments |= {"runs": 5 if quick else runs, "keep_curves": labels["kind"] == "curves"}
-        return Cell(labels, run, [0], arguments)
+        return Cell(labels | {"task": "GaussianBandit-v0"}, run, [0], arguments)
 
     def sweep(methods: dict[str, Method], **labels: str) -> list[Cell]:
         return [
             cell(
-                labels | {"agent": f"{name}, {parameter}={value}", "method": name, "value": value},
+                labels | {"algorithm": f"{name}, {parameter}={value}", "method": name, "value": value},
                 algo,
                 settings | {parameter: value},
                 options,
@@ -111,7 +111,7 @@ def cells(quick: bool) -> list[Cell]:
     return [
         *sweep(CURVES, part="textbook", kind="curves"),
         *sweep(SWEEPS, part="textbook", kind="sweep"),
-        *(cell({"part": "defaults", "kind": "defaults", "agent": name}, name, {}, {}) for name in DEFAULTS),
+        *(cell({"part": "defaults", "kind": "defaults", "algorithm": name}, name, {}, {}) for name in DEFAULTS),
         *sweep(FORGETTING, part="drift", kind="drift"),
     ]
 
@@ -133,18 +133,21 @@ def _scores(row: Any) -> Row:
 
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     textbook = [
-        {"Figure": ", ".join(name for name, (agents, _) in FIGURES.items() if row.agent in agents), "Agent": row.agent}
+        {
+            "Figure": ", ".join(name for name, (agents, _) in FIGURES.items() if row.algorithm in agents),
+            "Agent": row.algorithm,
+        }
         | _scores(row)
         for row in _rows(results, "curves")
     ]
     for rows in _by_method(_rows(results, "sweep")).values():
         best = max(rows, key=lambda row: row.mean_reward[0])
-        textbook.append({"Figure": "2.6, its best", "Agent": best.agent} | _scores(best))
+        textbook.append({"Figure": "2.6, its best", "Agent": best.algorithm} | _scores(best))
     drift = [
-        {"Agent": row.agent, f"Total regret in {DRIFT_STEPS:,} steps": Estimate(*row.total_regret)}
+        {"Agent": row.algorithm, f"Total regret in {DRIFT_STEPS:,} steps": Estimate(*row.total_regret)}
         for row in _rows(results, "drift")
     ]
-    defaults = [{"Trainer": row.agent} | _scores(row) for row in _rows(results, "defaults")]
+    defaults = [{"Trainer": row.algorithm} | _scores(row) for row in _rows(results, "defaults")]
     return {"textbook": pd.DataFrame(textbook), "defaults": pd.DataFrame(defaults), "drift": pd.DataFrame(drift)}
 
 
@@ -162,7 +165,7 @@ def _parameter_study(sweeps: dict[str, list[Any]]) -> Figure:
 
 
 def plots(results: pd.DataFrame) -> dict[str, Figure]:
-    curves, figures = {row.agent: row.curves for row in _rows(results, "curves")}, {}
+    curves, figures = {row.algorithm: row.curves for row in _rows(results, "curves")}, {}
     for name, (agents, metrics) in FIGURES.items():
         if shown := {agent: curves[agent] for agent in agents if agent in curves}:
             figures[f"figure-{name.replace('.', '-')}"] = plot(shown, metrics)

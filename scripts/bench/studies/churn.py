@@ -14,8 +14,7 @@ from matplotlib.figure import Figure
 from pentathlon.scripts.bench.added_algorithms import Maker, StagedTotals, online_totals
 from pentathlon.scripts.bench.runner import Cell, Row
 from pentathlon.scripts.bench.studies import peers
-from pentathlon.scripts.bench.studies.summaries import rows_with
-from pentathlon.scripts.bench.study import Headline, Study
+from pentathlon.scripts.bench.study import Study
 from pentathlon.scripts.reporting.plots import band, panels
 from pentathlon.trainers import Totals
 from pentathlon.trainers.common.catalogue import trainer_class
@@ -149,7 +148,7 @@ def cells(quick: bool) -> list[Cell]:
         first = TUNING_SEEDS if part == "tuning" else 0
         arguments = {"data": data, "steps": 200 if quick else STEPS[data], "algo": algo, "settings": settings}
         if algo not in PEERS or importlib.util.find_spec(algo):
-            labels = {"part": part, "agent": name}
+            labels = {"part": part, "task": data, "algorithm": name}
             made.append(Cell(labels, run, range(first, first + (2 if quick else seeds)), arguments, block=20))
     return made
 
@@ -158,7 +157,7 @@ def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
     run = functools.partial(run_added, make)
     return [
         Cell(
-            {"part": data, "agent": name},
+            {"part": data, "task": data, "algorithm": name},
             run,
             range(2 if quick else seeds),
             {"data": data, "steps": 200 if quick else STEPS[data]},
@@ -170,9 +169,9 @@ def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
 
 def _rewards_table(results: pd.DataFrame) -> pd.DataFrame:
     """All agents meet the same rows for a seed, so their differences are paired."""
-    rewards, rows = results.pivot(index="seed", columns="agent", values="reward"), []
+    rewards, rows = results.pivot(index="seed", columns="algorithm", values="reward"), []
     default = ON_A_TABLE if ON_A_TABLE in rewards else DEFAULT
-    for name in results["agent"].unique():
+    for name in results["algorithm"].unique():
         row = {
             "Agent": name,
             "Seeds": rewards[name].count(),
@@ -182,7 +181,7 @@ def _rewards_table(results: pd.DataFrame) -> pd.DataFrame:
             row["Reward below the default (same seeds)"] = (
                 f"{estimate((rewards[default] - rewards[name]).dropna()):.4f}"
             )
-        if "seconds" in results and len(seconds := results.loc[results["agent"] == name, "seconds"].dropna()):
+        if "seconds" in results and len(seconds := results.loc[results["algorithm"] == name, "seconds"].dropna()):
             row["Seconds per run (stepped from Python)"] = f"{estimate(seconds):.3f}"
         rows.append(row)
     return pd.DataFrame(rows)
@@ -194,7 +193,7 @@ def _tuning_table(results: pd.DataFrame) -> pd.DataFrame:
 
 def _parts_table(results: pd.DataFrame) -> pd.DataFrame:
     rows: dict[str, Row] = {}
-    for name, runs in results.groupby("agent", sort=False):
+    for name, runs in results.groupby("algorithm", sort=False):
         oracle, policy, provider = str(name).split()
         rows.setdefault(oracle, {"Oracle": oracle})[f"Mean reward: {policy}, {provider}"] = (
             f"{estimate(runs['reward']):.3f}"
@@ -205,7 +204,7 @@ def _parts_table(results: pd.DataFrame) -> pd.DataFrame:
 def _regret_table(results: pd.DataFrame) -> pd.DataFrame:
     late = {
         name: runs.set_index("seed")["regrets"].map(lambda stages: np.mean(stages[STAGES // 2 :]))
-        for name, runs in results.groupby("agent", sort=False)
+        for name, runs in results.groupby("algorithm", sort=False)
     }
     return pd.DataFrame(
         {"Agent": name, "Regret per step (second half of training)": f"{estimate(regrets):.4f}"}
@@ -230,23 +229,12 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
     if synthetic.empty:
         return {}
     figure, (axes,) = panels(["regret per step on the synthetic customers"])
-    for name, runs in synthetic.groupby("agent", sort=False):
+    for name, runs in synthetic.groupby("algorithm", sort=False):
         band(axes, np.linspace(0, 100, STAGES + 1)[1:], runs["regrets"], name)
     axes.set_yscale("log")
     axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     axes.set_xlabel("% of the steps")
     return {"regret": figure}
-
-
-def _headline(results: pd.DataFrame) -> str:
-    """From the one experiment in which Python steps both sides. Only its runs are timed."""
-    timed = rows_with(results, part="telco").dropna(subset="seconds")
-    timed = timed.assign(is_peer=timed["agent"].str.startswith("Vowpal Wabbit"))
-    ours, theirs = (rows_with(timed, is_peer=side)[["reward", "seconds"]].mean() for side in (False, True))
-    rewards = f"LinUCB earns {ours['reward']:.3f} a customer, and a tuned Vowpal Wabbit {theirs['reward']:.3f}"
-    return (
-        f"{rewards}; with both stepped from Python, LinUCB runs at {theirs['seconds'] / ours['seconds']:.1f}× its speed"
-    )
 
 
 STUDY = Study(
@@ -257,5 +245,4 @@ STUDY = Study(
     CAPTIONS,
     animated_id="SyntheticChurn-v0",
     added_cells=added_cells,
-    headlines=[Headline(4, "Churn", _headline)],
 )

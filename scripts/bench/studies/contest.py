@@ -17,8 +17,8 @@ from pentathlon.kernel import Array
 from pentathlon.scripts.bench.added_algorithms import Maker
 from pentathlon.scripts.bench.ratings import ratings
 from pentathlon.scripts.bench.runner import Cell, Row
-from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
-from pentathlon.scripts.bench.study import Headline, Study
+from pentathlon.scripts.bench.studies.summaries import clipped
+from pentathlon.scripts.bench.study import Study
 from pentathlon.trainers import load
 from pentathlon.trainers.common.estimates import estimate
 from pentathlon.trainers.common.id_defaults import defaults_for
@@ -98,11 +98,17 @@ def time_play(seed: int, repeats: int) -> Row:
     return row | {"million_moves": 64 / 1e6 / _seconds(lambda: batch.step(next(actions)), 200 * repeats)}
 
 
+def _labels(part: str, player: str | float = TRAINED) -> Row:
+    return {"part": part, "task": GAME, "algorithm": player}
+
+
 def _meeting(
     part: str, player: str | float, rival: str | float, quick: bool, added: Mapping[str, Maker] | None = None
 ) -> Cell:
     pair, seed = {"player": player, "rival": rival}, TUNING_SEED if part == "tuning" else 0
-    return Cell({"part": part} | pair, partial(meet, added or {}), [seed], pair | {"games": _games(quick)})
+    return Cell(
+        _labels(part, player) | {"rival": rival}, partial(meet, added or {}), [seed], pair | {"games": _games(quick)}
+    )
 
 
 def _games(quick: bool) -> int:
@@ -116,8 +122,8 @@ def cells(quick: bool) -> list[Cell]:
         *(_meeting("round-robin", *pair, quick) for pair in itertools.combinations(PLAYERS, 2)),
         *(_meeting("tuning", *pair, quick) for pair in itertools.combinations(GRID, 2)),
         *(_meeting("deviations", TRAINED, deviations, quick) for deviations in GRID),
-        Cell({"part": "training"}, train, range(TRAINING_SEED, TRAINING_SEED + (2 if quick else 4)), training),
-        Cell({"part": "speed"}, time_play, range(5), {"repeats": 1 if quick else 50}, block=5, alone=True),
+        Cell(_labels("training"), train, range(TRAINING_SEED, TRAINING_SEED + (2 if quick else 4)), training),
+        Cell(_labels("speed"), time_play, range(5), {"repeats": 1 if quick else 50}, block=5, alone=True),
     ]
 
 
@@ -140,7 +146,7 @@ def _wins(margins: Any) -> str:
 def _meetings(results: pd.DataFrame, part: str) -> dict[tuple[Any, Any], Array]:
     """The first player's lead in each game, for each pair that has met."""
     rows = results[results["part"] == part].to_dict("records")
-    return {(row["player"], row["rival"]): np.array(row["margins"]) for row in rows}
+    return {(row["algorithm"], row["rival"]): np.array(row["margins"]) for row in rows}
 
 
 def _both_ways(meetings: Mapping[tuple[Any, Any], Array]) -> dict[Any, dict[Any, Array]]:
@@ -216,15 +222,6 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {title: pd.DataFrame(rows) for title, rows in made.items()}
 
 
-def _headline(results: pd.DataFrame) -> str:
-    runs = rows_with(results, part="training")
-    seconds, (bayesian, *others) = (np.mean(runs[name].tolist(), axis=0)[-1] for name in ("seconds", "wins"))
-    return (
-        f"After {seconds:.0f} s of self-play, wins {bayesian:.1%} of games against the tuned Bayesian player, "
-        f"and {' and '.join(f'{share:.1%}' for share in others)} against two styles that it never met"
-    )
-
-
 STUDY = Study(
     "Candy contest",
     cells,
@@ -233,5 +230,4 @@ STUDY = Study(
     animated_id=GAME,
     added_cells=added_cells,
     paired_cells=paired_cells,
-    headlines=[Headline(3, "Candy contest", _headline)],
 )

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from pentathlon.kernel import Array
 from pentathlon.scripts.bench.added_algorithms import Maker, train
 from pentathlon.scripts.bench.runner import Cell, Row
-from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
-from pentathlon.scripts.bench.study import Headline, Study
+from pentathlon.scripts.bench.studies.summaries import clipped
+from pentathlon.scripts.bench.study import Study
 from pentathlon.scripts.experiments.limits import UNLIMITED
 from pentathlon.scripts.experiments.timing import TimedTraining
 from pentathlon.scripts.reporting.plots import count_along_x, panels
@@ -114,9 +114,13 @@ def run_added(make: Maker, seed: int, steps: int, cap: int) -> Row:
     return {"steps": steps, "rewinds": 0} | scores.thinned() | _validate(model, seed, cap)
 
 
+def _labels(algorithm: str, part: str = "scores") -> Row:
+    return {"part": part, "task": "FlapPyBird-v0", "algorithm": algorithm}
+
+
 def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
     budget = {"steps": 2000, "cap": 100} if quick else {"steps": ADDED_STEPS, "cap": ADDED_CAP}
-    return [Cell({"agent": name}, partial(run_added, make), range(1 if quick else 3), budget)]
+    return [Cell(_labels(name), partial(run_added, make), range(1 if quick else 3), budget)]
 
 
 def cells(quick: bool) -> list[Cell]:
@@ -129,12 +133,13 @@ def cells(quick: bool) -> list[Cell]:
                 settings = settings | FINER | ({"resume_score": FINER_RESUME_SCORE} if preset == "replay" else {})
             if bins != "as published" or not settings:  # With no rewinds, there is nothing to prioritise.
                 made.append(
-                    Cell(
-                        {"agent": f"{name}, {bins}"}, recipe, seeds, {"preset": preset, "settings": settings, **budget}
-                    )
+                    Cell(_labels(f"{name}, {bins}"), recipe, seeds, {"preset": preset, "settings": settings, **budget})
                 )
-    made.append(Cell({"agent": "defaults, 30 s"}, defaults, seeds, {"seconds": 0.1 if quick else 30, "cap": cap}))
-    return [*made, Cell({"agent": "proof"}, proof, range(1 if quick else 5), {"cap": 100 if quick else TOP_SCORE})]
+    made.append(Cell(_labels("defaults, 30 s"), defaults, seeds, {"seconds": 0.1 if quick else 30, "cap": cap}))
+    return [
+        *made,
+        Cell(_labels("proof", "proof"), proof, range(1 if quick else 5), {"cap": 100 if quick else TOP_SCORE}),
+    ]
 
 
 def _scores_row(name: Any, runs: pd.DataFrame) -> Row:
@@ -156,7 +161,7 @@ def _scores_row(name: Any, runs: pd.DataFrame) -> Row:
 
 
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    played = results.reindex(columns=results.columns.union(["games"])).groupby("agent", sort=False)
+    played = results.reindex(columns=results.columns.union(["games"])).groupby("algorithm", sort=False)
     rows = [_scores_row(name, runs) for name, runs in played if runs["games"].count()]
     made = {"scores": pd.DataFrame(rows + PUBLISHED)}
     proofs = [
@@ -168,13 +173,13 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
             "Situations checked": f"{run['situations']:,.0f}",
             "Model size (MB)": f"{run['bytes'] / 1e6:.2f}",
         }
-        for run in results[results["agent"] == "proof"].to_dict("records")
+        for run in results[results["algorithm"] == "proof"].to_dict("records")
     ]
     return made | ({"proof": pd.DataFrame(proofs)} if proofs else {})
 
 
 def plots(results: pd.DataFrame) -> dict[str, Figure]:
-    agents = list(results[results["agent"] != "proof"].groupby("agent", sort=False))
+    agents = list(results[results["algorithm"] != "proof"].groupby("algorithm", sort=False))
     if not agents:
         return {}
     figure, axes = panels([str(name) for name, _ in agents], columns=4)
@@ -189,12 +194,6 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
     return {"curves": figure}
 
 
-def _headline(results: pd.DataFrame) -> str:
-    runs = rows_with(results, agent="proof")
-    proved = f"proved on {runs['proved'].sum():.0f} of {len(runs)} seeds"
-    return f"Trained from nothing in {runs['seconds'].mean():.0f} s on average, and {proved}"
-
-
 STUDY = Study(
     "Flappy Bird",
     cells,
@@ -203,5 +202,4 @@ STUDY = Study(
     CAPTIONS,
     animated_id=BIRD,
     added_cells=added_cells,
-    headlines=[Headline(2, "A bird that provably never dies", _headline)],
 )

@@ -11,8 +11,8 @@ from pentathlon.kernel import Array
 from pentathlon.scripts.bench.added_algorithms import Maker
 from pentathlon.scripts.bench.runner import Cell
 from pentathlon.scripts.bench.studies import hide_and_seek_runs as runs
-from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
-from pentathlon.scripts.bench.study import Headline, Study
+from pentathlon.scripts.bench.studies.summaries import clipped
+from pentathlon.scripts.bench.study import Study
 from pentathlon.scripts.reporting.plots import band, count_along_x, panels
 from pentathlon.trainers.common.estimates import Estimate, estimate
 
@@ -39,7 +39,7 @@ def cells(quick: bool) -> list[Cell]:
     duel, teams = (20_000, 20_000) if quick else (3_000_000, 600_000)
     curves = [
         Cell(
-            {"part": "race", "opponent": opponent, "algorithm": name},
+            {"part": "race", "task": runs.SEEKER, "opponent": opponent, "algorithm": name},
             runs.learning_curve,
             seeds,
             {"algo": algo, "opponent": opponent, "marks": marks, "episodes": boards},
@@ -47,10 +47,16 @@ def cells(quick: bool) -> list[Cell]:
         for opponent in GOALS
         for algo, name in ALGORITHMS.items()
     ]
+    game = {"task": runs.GAME, "algorithm": "SelfPlay"}
     return [
-        Cell({"part": "original"}, runs.original, [0], {"episodes": 2 if quick else 3000}),
-        Cell({"part": "self-play"}, runs.cross_play, seeds[:3], {"steps": duel, "boards": boards, "options": SPARSE}),
-        Cell({"part": "teams"}, runs.cross_play, [0], {"steps": teams, "boards": boards // 4, "options": TEAMS}),
+        Cell({"part": "original"} | game, runs.original, [0], {"episodes": 2 if quick else 3000}),
+        Cell(
+            {"part": "self-play"} | game,
+            runs.cross_play,
+            seeds[:3],
+            {"steps": duel, "boards": boards, "options": SPARSE},
+        ),
+        Cell({"part": "teams"} | game, runs.cross_play, [0], {"steps": teams, "boards": boards // 4, "options": TEAMS}),
         *curves,
     ]
 
@@ -59,7 +65,7 @@ def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
     seeds, marks, boards = (range(2), [200, 400], 20) if quick else (range(5), ADDED_MARKS, 1000)
     return [
         Cell(
-            {"part": "race", "opponent": opponent, "algorithm": name},
+            {"part": "race", "task": runs.SEEKER, "opponent": opponent, "algorithm": name},
             partial(runs.added_learning_curve, make),
             seeds,
             {"opponent": opponent, "marks": marks, "episodes": boards},
@@ -210,23 +216,6 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
     return made
 
 
-def _seconds_to_goal(seeds: pd.DataFrame) -> str:
-    metric, goal, _ = GOALS["random"]
-    seconds = [first_reaching(goal, *run) for run in zip(seeds["seconds"], seeds[metric], strict=True)]
-    if missed := np.isnan(seconds).sum():
-        return f"not in {seeds['seconds'].iloc[0][-1]:.0f} s on {missed} of {len(seeds)} seeds"
-    before_first_look = any(curve[0] >= goal for curve in seeds[metric])
-    return f"{'within' if before_first_look else 'in'} {np.mean(seconds):.2g} s"
-
-
-def _headline(results: pd.DataFrame) -> str:
-    times = [
-        f"{name} {_seconds_to_goal(rows_with(results, part='race', opponent='random', algorithm=name))}"
-        for name in ALGORITHMS.values()
-    ]
-    return f"Reaching {GOALS['random'][2]} against the random hider: {', '.join(times)}"
-
-
 STUDY = Study(
     "Hide and seek",
     cells,
@@ -235,5 +224,4 @@ STUDY = Study(
     CAPTIONS,
     animated_id=runs.GAME,
     added_cells=added_cells,
-    headlines=[Headline(5, "Hide and seek", _headline)],
 )

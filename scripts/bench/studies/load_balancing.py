@@ -13,8 +13,8 @@ from pentathlon.envs.load_balancing.rules import SERVED
 from pentathlon.kernel import Array
 from pentathlon.scripts.bench.added_algorithms import Maker, train
 from pentathlon.scripts.bench.runner import Cell, Row
-from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
-from pentathlon.scripts.bench.study import Headline, Study
+from pentathlon.scripts.bench.studies.summaries import clipped
+from pentathlon.scripts.bench.study import Study
 from pentathlon.scripts.reporting.plots import band, count_along_x, panels
 from pentathlon.trainers import CoLearning, evaluate
 from pentathlon.trainers import colearning as tools
@@ -129,7 +129,7 @@ def _budget(quick: bool) -> tuple[int, int]:
 
 def added_cells(name: str, make: Maker, quick: bool) -> list[Cell]:
     (steps, runs), run = _budget(quick), functools.partial(compare_added, make)
-    labels = {"part": "learning", "agents": 100, "method": name}
+    labels = {"part": "learning", "task": "LoadBalancing-v0", "agents": 100, "algorithm": name}
     return [Cell(labels | {"pattern": one}, run, range(runs), {"pattern": one, "steps": steps}) for one in PATTERNS]
 
 
@@ -146,23 +146,37 @@ def cells(quick: bool) -> list[Cell]:
     for pattern in PATTERNS:
         shared = {"pattern": pattern, "steps": steps}
         for size, name, settings in methods:
-            labels = {"part": "learning", "pattern": pattern, "agents": size**2, "method": name}
+            labels = {
+                "part": "learning",
+                "task": "LoadBalancing-v0",
+                "pattern": pattern,
+                "agents": size**2,
+                "algorithm": name,
+            }
             made.append(Cell(labels, compare, range(runs), shared | {"size": size, "settings": settings}, block=30))
         for kind in ReferencePolicy.KINDS:
-            labels = {"part": "policies", "pattern": pattern, "method": kind}
+            labels = {"part": "policies", "task": "LoadBalancing-v0", "pattern": pattern, "algorithm": kind}
             made.append(Cell(labels, reference, [0], shared | {"kind": kind, "runs": runs}))
-        made.append(Cell({"part": "fidelity", "pattern": pattern}, fidelity, range(min(runs, 5)), shared, block=5))
+        made.append(
+            Cell(
+                {"part": "fidelity", "task": "LoadBalancing-v0", "algorithm": DEFAULT, "pattern": pattern},
+                fidelity,
+                range(min(runs, 5)),
+                shared,
+                block=5,
+            )
+        )
     return made
 
 
 def _main_methods(results: pd.DataFrame) -> list[str]:
     """All but those that vary one factor: so users' own too."""
-    return [name for name in results["method"].unique() if not any(name in levels for levels in FACTORS.values())]
+    return [name for name in results["algorithm"].unique() if not any(name in levels for levels in FACTORS.values())]
 
 
 def _select(results: pd.DataFrame, agents: int, method: str, pattern: str) -> pd.DataFrame:
     name = DEFAULT if method in DEFAULT_ALIASES else method
-    return results[(results["agents"] == agents) & (results["method"] == name) & (results["pattern"] == pattern)]
+    return results[(results["agents"] == agents) & (results["algorithm"] == name) & (results["pattern"] == pattern)]
 
 
 def _relative(runs: pd.DataFrame, first: int) -> Estimate:
@@ -204,7 +218,9 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
             made[factor] = _area_table(learning, [(100, name) for name in levels], with_bytes=factor == "compression")
     if (policies := parts.get("policies")) is not None:
         rows: dict[str, Row] = {}
-        for method, pattern, times, rejected in policies[["method", "pattern", "service_time", "rejected"]].to_numpy():
+        for method, pattern, times, rejected in policies[
+            ["algorithm", "pattern", "service_time", "rejected"]
+        ].to_numpy():
             row = rows.setdefault(method, {"Policy": method})
             row |= {
                 f"Service time (steps), {pattern}": estimate(times),
@@ -221,10 +237,10 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _curves(results: pd.DataFrame) -> Figure:
-    grids = list(results[results["method"].isin(_main_methods(results))].groupby(["pattern", "agents"]))
+    grids = list(results[results["algorithm"].isin(_main_methods(results))].groupby(["pattern", "agents"]))
     figure, axes = panels([f"service time: {pattern}, {agents:.0f} agents" for (pattern, agents), _ in grids])
     for one, (_, grid) in zip(axes, grids, strict=True):
-        for method, runs in grid.groupby("method", sort=False):
+        for method, runs in grid.groupby("algorithm", sort=False):
             band(one, np.linspace(0, runs["steps"].iloc[0], POINTS + 1)[1:], runs["curve"], method)
         count_along_x(one, "steps")
     axes[0].legend(frameon=False, fontsize=9)
@@ -258,17 +274,6 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
     return ({"curves": _curves(learning)} if _main_methods(learning) else {}) | {"boxes": _boxes(learning)}
 
 
-def _headline(results: pd.DataFrame) -> str:
-    def span(area: int) -> str:
-        grids = rows_with(results, part="learning", method="novel").groupby(["agents", "pattern"])["areas"]
-        totals = [np.sum(list(areas), axis=0) for _, areas in grids]
-        ratios = [total[area] / total[area + 1] for total in totals]
-        return f"{min(ratios):.2f} to {max(ratios):.2f}"
-
-    plain = f"With our sharing rule, the area under the learning curve is {span(PLAIN)}"
-    return f"{plain} of independent learners', and the area above its floor {span(ABOVE_FLOOR)}"
-
-
 STUDY = Study(
     "Load balancing",
     cells,
@@ -277,5 +282,4 @@ STUDY = Study(
     CAPTIONS,
     animated_id=GRID,
     added_cells=added_cells,
-    headlines=[Headline(6, "Load balancing", _headline)],
 )

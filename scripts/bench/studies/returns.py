@@ -100,7 +100,12 @@ def cells(quick: bool) -> list[Cell]:
     """A smoke test leaves out the Telco table, which may need a download."""
     seeds = range(FIRST_SEED, FIRST_SEED + (1 if quick else SEEDS))
     return [
-        Cell({"id": env_id, "policy": policy}, run, seeds, {"env_id": env_id, "policy": policy, "quick": quick})
+        Cell(
+            {"part": "returns", "task": env_id, "algorithm": policy},
+            run,
+            seeds,
+            {"env_id": env_id, "policy": policy, "quick": quick},
+        )
         for env_id in ENTRIES
         for policy in COLUMNS
         if not (quick and env_id == "TelcoChurn-v1")
@@ -110,7 +115,7 @@ def cells(quick: bool) -> list[Cell]:
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """A row for each id."""
     rows: dict[str, Row] = {}
-    for (env_id, policy), returns in results.groupby(["id", "policy"], sort=False)["return"]:
+    for (env_id, policy), returns in results.groupby(["task", "algorithm"], sort=False)["return"]:
         rows.setdefault(str(env_id), {"Id": env_id})[f"{COLUMNS[str(policy)]} (return)"] = str(estimate(returns))
     described = [row | {"Reference; best": ENTRIES[env_id].description} for env_id, row in rows.items()]
     return {"returns": pd.DataFrame(described)}

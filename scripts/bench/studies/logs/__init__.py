@@ -41,7 +41,7 @@ def cells(quick: bool) -> list[Cell]:
 
     def add(part: str, case: str, run: object, seeds: int, agent: str = OURS, /, **arguments: object) -> None:
         assert callable(run)
-        labels, chosen = {"part": part, "case": case, "agent": agent}, range(1 if quick else seeds)
+        labels, chosen = {"part": part, "task": case, "algorithm": agent}, range(1 if quick else seeds)
         block = 12 if part == "tables" else 20
         made.append(Cell(labels, run, chosen, arguments, block=block, alone=part == "speed"))
 
@@ -79,16 +79,17 @@ def _noise(case: str, runs: pd.DataFrame) -> list[Row]:
 
 
 def _values(case: str, runs: pd.DataFrame) -> list[Row]:
-    values = runs.pivot(index="seed", columns="agent", values="value")
-    row = {"Table": case} | {agent: f"{estimate(values[agent].dropna()):.3f}" for agent in runs["agent"].unique()}
+    values = runs.pivot(index="seed", columns="algorithm", values="value")
+    row = {"Table": case} | {agent: f"{estimate(values[agent].dropna()):.3f}" for agent in runs["algorithm"].unique()}
     peers = [peer for peer in PEERS if {peer, OURS} <= set(values)]
     return [row | {f"Lead over {peer}": f"{estimate((values[OURS] - values[peer]).dropna()):.4f}" for peer in peers}]
 
 
 def _tuning(case: str, runs: pd.DataFrame) -> list[Row]:
-    peers = runs[runs["agent"] != OURS].drop_duplicates("agent").to_dict("records")
+    peers = runs[runs["algorithm"] != OURS].drop_duplicates("algorithm").to_dict("records")
     chosen = {
-        run["agent"]: ", ".join(f"{key} {one}" for key, one in run["settings"].items() if one != "") for run in peers
+        run["algorithm"]: ", ".join(f"{key} {one}" for key, one in run["settings"].items() if one != "")
+        for run in peers
     }
     return [{"Table": case} | chosen] if chosen else []
 
@@ -125,7 +126,8 @@ def _speed(case: str, runs: pd.DataFrame) -> list[Row]:
 def _train(case: str, runs: pd.DataFrame) -> list[Row]:
     names = {"contextual": "The default", "linucb": "LinUCB"}
     return [
-        {"Rewards": case} | {names[str(algo)]: f"{estimate(own['value']):.3f}" for algo, own in runs.groupby("agent")}
+        {"Rewards": case}
+        | {names[str(algo)]: f"{estimate(own['value']):.3f}" for algo, own in runs.groupby("algorithm")}
     ]
 
 
@@ -136,7 +138,7 @@ _MAKERS |= {"hillstrom": _hillstrom, "weeks": _weeks, "speed": _speed, "train": 
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     made = {}
     for title, rows_of in _MAKERS.items():
-        cases = results[results["part"] == ("tables" if title == "tuning" else title)].groupby("case", sort=False)
+        cases = results[results["part"] == ("tables" if title == "tuning" else title)].groupby("task", sort=False)
         made[title] = pd.DataFrame([row for case, runs in cases for row in rows_of(str(case), runs)])
     return made
 

@@ -6,8 +6,8 @@ import pandas as pd
 
 from pentathlon.scripts.bench.runner import Cell
 from pentathlon.scripts.bench.studies.neural import against_rejax, league, tasks
-from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
-from pentathlon.scripts.bench.study import Headline, Study
+from pentathlon.scripts.bench.studies.summaries import clipped
+from pentathlon.scripts.bench.study import Study
 from pentathlon.trainers.common.estimates import estimate
 
 FIRST_SEED = 1000
@@ -41,7 +41,7 @@ def cells(quick: bool) -> list[Cell]:
     jobs = [("solve", against_rejax.SOLVE), ("rate", against_rejax.RATE)]
     made += [
         Cell(
-            {"part": "rejax", "job": job, "algorithm": library},
+            {"part": "rejax", "task": "CartPole", "algorithm": library, "job": job},
             against_rejax.run,
             seeds(5),
             {"library": library, "job": job, "arguments": arguments},
@@ -53,10 +53,10 @@ def cells(quick: bool) -> list[Cell]:
     ]
     steps, boards = (4096, 10) if quick else (3_000_000, 500)
     rounds = {"steps": steps, "response_steps": steps, "most_rounds": 2 if quick else 12, "boards": boards}
-    made.append(Cell({"part": "league"}, league.league, [0], rounds))
+    made.append(Cell({"part": "league", "task": league.GAME, "algorithm": "SelfPlay"}, league.league, [0], rounds))
     return made + [
         Cell(
-            {"part": "exploit", "pair": env_id},
+            {"part": "exploit", "task": env_id, "algorithm": "PQN"},
             league.exploit,
             seeds(3),
             {"shipped_for": env_id, "steps": steps, "boards": boards},
@@ -117,7 +117,7 @@ def _exploit_table(results: pd.DataFrame) -> pd.DataFrame:
     results = results.assign(exploitability=results["hider"] - results["seeker"])
     return pd.DataFrame(
         {"Pair that ships for": pair} | {title: f"{estimate(runs[name]):.0f}" for name, title in _MATCHES.items()}
-        for pair, runs in results.groupby("pair", sort=False)
+        for pair, runs in results.groupby("task", sort=False)
     )
 
 
@@ -126,18 +126,4 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {str(part): makers.get(str(part), _goal_table)(rows) for part, rows in results.groupby("part", sort=False)}
 
 
-def _headline(results: pd.DataFrame) -> str:
-    def mean(job: str, library: str, column: str) -> float:
-        return float(rows_with(results, job=job, algorithm=library)[column].mean())
-
-    ours, cold, cached = against_rejax.OURS, against_rejax.COLD, against_rejax.CACHED
-    seconds = [mean("solve", library, "seconds") for library in (ours, cold, cached)]
-    return (
-        "A whole process solves CartPole in {:.1f} s with our PQN, and in {:.1f} s with rejax's ({:.1f} s from JAX's "
-        "cache). On 1,024 copies ours trains at {:.2f}× the rate."
-    ).format(*seconds, mean("rate", ours, "rate") / mean("rate", cold, "rate"))
-
-
-STUDY = Study(
-    "Neural trainers", cells, tables, captions=CAPTIONS, headlines=[Headline(7, "Neural training", _headline)]
-)
+STUDY = Study("Neural trainers", cells, tables, captions=CAPTIONS)

@@ -60,7 +60,7 @@ def _foreign(env_id: str, goal: float, entrants: dict[str, Entrant], seconds: fl
 
 _SEEKERS = {"PQN": PQN, "PQN without memory": ("pqn", {"policy": "MlpPolicy"}), "DRQN": DRQN}
 _SEEKERS |= {"PPO": PPO, "RecurrentPPO": ("recurrent-ppo", {})}
-_BIRD = Task("FlapPyBird-v1", 60, {"PQN": PQN, "PPO": PPO}, "score", 32, deterministic=True)
+_BIRD = Task("FlapPyBird-v1", 120, {"PQN": PQN, "PPO": PPO}, "score", 32, deterministic=True)
 OURS = {
     "Seeker-v1: steps to capture": Task("Seeker-v1", 30, _SEEKERS, "length", 2000),
     "Seeker-v1, 21 × 21: steps to capture": Task(

@@ -1,15 +1,18 @@
 """`pentathlon bench speed`: each interface's rate, in alternate rounds with any peer that does the same job."""
 
 import importlib.util
+import re
 import warnings
 from functools import partial
 
+from pentathlon.registry import TRAINERS
 from pentathlon.scripts.bench.runner import Cell, Row
 from pentathlon.scripts.bench.studies.speed.comparisons import FULL_BUFFER, Workload, all_workloads
 from pentathlon.scripts.bench.studies.speed.stepping import launch
 from pentathlon.scripts.bench.studies.speed.stopwatch import STATUS, Runner, megabytes, peak_megabytes, rate
-from pentathlon.scripts.bench.studies.speed.tabulation import CAPTIONS, headline, tables
-from pentathlon.scripts.bench.study import Headline, Study
+from pentathlon.scripts.bench.studies.speed.tabulation import CAPTIONS, tables
+from pentathlon.scripts.bench.study import Study
+from pentathlon.trainers.common.catalogue import OUR_CLASSES
 
 
 def _is_installed(runner: Runner) -> bool:
@@ -45,11 +48,18 @@ def run(workload: Workload, seed: int, rounds: int, seconds: float, weigh: bool)
     return row | {f"{side}_mb": _peak(workload, runner) for side, runner in sides.items() if weigh}
 
 
+def _algorithm(workload: Workload) -> str:
+    """The class that the workload times, or "none" if it only steps an environment."""
+    words = re.findall(r"[\w-]+", workload.ours.name)
+    return next((word for word in words if word in OUR_CLASSES or word in TRAINERS), "none")
+
+
 def cells(quick: bool) -> list[Cell]:
     """Without PyTorch, what needs it is left out."""
     made = []
     for workload in all_workloads():
-        labels = {"part": workload.part, "what": workload.ours.name, "interface": workload.interface}
+        labels = {"part": workload.part, "task": workload.ours.name, "algorithm": _algorithm(workload)}
+        labels["interface"] = workload.interface
         # A step of the largest batch takes 20 ms.
         seconds = 0.5 if workload.part in ("headline", "pixels") else 0.03 if workload.peer is None else 0.05
         timing = {
@@ -62,4 +72,4 @@ def cells(quick: bool) -> list[Cell]:
     return made
 
 
-STUDY = Study("Speed", cells, tables, captions=CAPTIONS, headlines=[Headline(1, "Flappy Bird steps", headline)])
+STUDY = Study("Speed", cells, tables, captions=CAPTIONS)

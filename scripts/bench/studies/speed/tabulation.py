@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pentathlon.scripts.bench.runner import Row
-from pentathlon.scripts.bench.studies.summaries import clipped, rows_with
+from pentathlon.scripts.bench.studies.summaries import clipped
 from pentathlon.trainers.common.estimates import estimate
 
 CAPTIONS = {
@@ -57,7 +57,7 @@ def _megabytes(size: float | None) -> str:
 
 def _job(run: Any) -> str:
     interface = run.interface.replace("foreign", "stepped from Python")
-    return str(run.what if run.part in ("headline", "start-up") else f"{run.what}: {interface}")
+    return str(run.task if run.part in ("headline", "start-up") else f"{run.task}: {interface}")
 
 
 def _comparison(run: Any, job: str) -> Row:
@@ -82,7 +82,7 @@ def _losses(compared: list[Any]) -> list[Row]:
 def _steps(runs: list[Any]) -> list[Row]:
     rows: dict[str, Row] = {}
     for run in runs:
-        row = rows.setdefault(run.what, {"Environment": run.what})
+        row = rows.setdefault(run.task, {"Environment": run.task})
         if run.interface == "single":
             row["Steps per second, one environment"] = per_second(run.ours)
         elif run.interface.startswith("batch"):  # The largest comes last.
@@ -91,12 +91,12 @@ def _steps(runs: list[Any]) -> list[Row]:
 
 
 def _whole_run(run: Any) -> Row:
-    return {"Run": run.what, "Steps per second": per_second(run.ours), "Peak memory (MB)": _megabytes(run.ours_mb)}
+    return {"Run": run.task, "Steps per second": per_second(run.ours), "Peak memory (MB)": _megabytes(run.ours_mb)}
 
 
 def _launch(run: Any) -> Row:
     seconds = clipped(estimate([1 / rate for rate in run.ours]))
-    return {"Job": run.what, "Seconds": f"{seconds:.2f}", "Peak memory (MB)": _megabytes(run.ours_mb)}
+    return {"Job": run.task, "Seconds": f"{seconds:.2f}", "Peak memory (MB)": _megabytes(run.ours_mb)}
 
 
 def _memory(run: Any) -> Row:
@@ -110,24 +110,24 @@ def _memory(run: Any) -> Row:
 def _matrix(runs: list[Any]) -> list[Row]:
     rows: dict[str, Row] = {}
     for run in runs:
-        rows.setdefault(run.what, {"Name": run.what})[f"{run.interface} (per second)"] = per_second(run.ours)
+        rows.setdefault(run.task, {"Name": run.task})[f"{run.interface} (per second)"] = per_second(run.ours)
     return list(rows.values())
 
 
 def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     runs: list[Any] = list(results.itertuples())
 
-    def part(name: str, keep: Callable[[str], bool] = lambda what: True) -> list[Any]:
-        return [run for run in runs if run.part == name and keep(run.what)]
+    def part(name: str, keep: Callable[[str], bool] = lambda task: True) -> list[Any]:
+        return [run for run in runs if run.part == name and keep(run.task)]
 
-    compared = {(run.what, run.interface): run for run in runs if run.theirs and run.part != "versions"}
+    compared = {(run.task, run.interface): run for run in runs if run.theirs and run.part != "versions"}
     made = {
         "peers": [_comparison(compared[key], job) for key, job in _CHIEF_COMPARISONS.items() if key in compared],
         "slower": _losses(list(compared.values())),
-        "steps": _steps(part("environments", lambda what: what in _CHIEF_IDS)),
+        "steps": _steps(part("environments", lambda task: task in _CHIEF_IDS)),
         "pixels": [{"Job": _job(run), "Frames per second": per_second(run.ours)} for run in part("pixels")],
         "versions": [_comparison(run, _job(run)) for run in part("versions")],
-        "training": [_whole_run(run) for run in part("headline", lambda what: what.startswith(_CHIEF_RUNS))],
+        "training": [_whole_run(run) for run in part("headline", lambda task: task.startswith(_CHIEF_RUNS))],
         "start-up": [_launch(run) for run in part("start-up")],
         "comparisons": [_comparison(run, _job(run)) for run in compared.values()],
         "headline": [_whole_run(run) for run in part("headline")],
@@ -136,13 +136,3 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "memory": [_memory(run) for run in runs if _megabytes(run.ours_mb)],
     }
     return {title: pd.DataFrame(rows) for title, rows in made.items()}
-
-
-def headline(results: pd.DataFrame) -> str:
-    """The README's line on speed, from the study's `results`."""
-    single, batch = (
-        rows_with(results, what="FlapPyBird-v0", interface=interface).iloc[0]
-        for interface in ("single", "batch × 4,096")
-    )
-    ratio = f", {np.mean(single.ours) / np.mean(single.theirs):.1f}× {single.peer}" if single.theirs else ""
-    return f"{per_second(single.ours)} a second singly{ratio}; {per_second(batch.ours)} a second in a batch of 4,096"
