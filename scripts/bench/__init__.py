@@ -25,6 +25,7 @@ from pentathlon.scripts.bench.publishing import (
 )
 from pentathlon.scripts.bench.runner import Cell, Results, forget_results, run_cells
 from pentathlon.scripts.bench.study import Study, find_study
+from pentathlon.scripts.experiments.folders import default_folder
 from pentathlon.scripts.experiments.loading import exhibit
 from pentathlon.scripts.experiments.watching import write_clip
 from pentathlon.scripts.experiments.workers import Failure, attempt, open_workers
@@ -81,8 +82,9 @@ def bench(
             labels ``part``, ``task`` and ``algorithm``.
         jobs: The number of local processes. By default, one for each core.
         ray: The address of a Ray cluster to use instead of local processes, or ``"local"`` to start one.
-        out: The folder for the results and the report. By default ``runs/bench-NAME``, or ``runs/bench-NAME-quick``.
-            It is refused if another command is using it, or if a file that is not the study's would be overwritten.
+        out: The folder for the results and the report. By default ``runs/bench-NAME``, followed by the names of any
+            algorithms that are given as strings, and by ``-quick``. It is refused if another command is using it, or
+            if a file that is not the study's would be overwritten.
         resume_added: Also reuse the stored results of the algorithms in `add`. Set it only if their code is unchanged.
         rerun: Run the baselines whose results ship with the study, in place of reading those results.
         docs: A clone's ``docs`` folder, in which to renew the stored results, tables and plots. The command line
@@ -100,7 +102,7 @@ def bench(
     entries = {label: entry for label, entry in (add or {}).items() if isinstance(entry, str)}
     makers = {label: find_maker(entry) if isinstance(entry, str) else entry for label, entry in (add or {}).items()}
     command = {"add": {label: code_digest(entry) for label, entry in entries.items()}, "only": [*only], "quick": quick}
-    top = Path(out or f"runs/bench-{name}{'-quick' * quick}")
+    top = Path(out or default_folder("-".join(["bench", name, *map(str, entries), *["quick"] * quick])[:200]))
     resume_added = resume_added or (len(entries) == len(makers) and is_interrupted(top, command))
     names = list(STUDIES) if name == "all" else [name]
     plans = selected({one: plan_study(one, makers, quick, rerun or bool(docs), resume_added) for one in names}, only)
@@ -110,13 +112,13 @@ def bench(
     sections, rows, failures, tables, captions = [], [], [], {}, {}
     folders = {one: top / one if name == "all" else top for one in plans}
     with open_workers(jobs, ray) as workers, _claimed(top, folders):
-        for one, (cells, _) in plans.items():
-            forget_results([cell for cell in cells if not cell.resumes], folders[one])
-        mark = mark_unfinished(top, command)
         for one, (cells, shipped) in plans.items():
             folder, study = folders[one], find_study(one)
+            forget_results([cell for cell in cells if not cell.resumes], folder)  # Before the mark vouches for them.
+            mark = mark_unfinished(folder, command)
             results = joined(run_cells(cells, folder, workers, remote=ray is not None, report=say), shipped)
             write_results(folder / "results.json.gz", results)
+            mark.unlink()
             write_tables(one, own := tables_of(one, results.rows), folder)
             sections.append(section := _section(one, results, own, folder, quick))
             say("".join(f"\n{caption}\n\n{markdown(table, aligned=True)}" for caption, table in section.tables.items()))
@@ -128,7 +130,6 @@ def bench(
             rows += results.rows
             failures += results.failures
         write_report(_REPORT_TITLE, sections, top / "report.html")
-        mark.unlink()
     if failures:
         say(f"{len(failures):,} runs failed, and the rest are stored. The first: {failures[0]}")
     say(f"The report is {(top / 'report.html').resolve()}")

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import io
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -290,6 +291,9 @@ def bench(
     only: Annotated[
         list[str] | None, Option(help="Run only the cases with this label=value, such as part=, task= or algorithm=")
     ] = None,
+    resume_added: Annotated[
+        bool, Option("--resume-added", help="Reuse the stored results of --add, whose code you have not changed")
+    ] = False,
     rerun: Annotated[bool, Option("--rerun", help="Run the baselines whose results ship with the study")] = False,
     jobs: Jobs = None,
     ray: Ray = None,
@@ -305,7 +309,16 @@ def bench(
         raise ValueError("each --add needs a name of its own")
     with _resumable():
         _, failures, _ = bench(
-            name, entries, quick=quick, only=labels, jobs=jobs, ray=ray, out=out, rerun=rerun, docs=publish
+            name,
+            entries,
+            quick=quick,
+            only=labels,
+            jobs=jobs,
+            ray=ray,
+            out=out,
+            resume_added=resume_added,
+            rerun=rerun,
+            docs=publish,
         )
     if failures:
         raise ValueError(f"{len(failures):,} runs failed: the same command tries them again")
@@ -361,6 +374,9 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         print(f"Interrupted{f': {interrupt}' if interrupt.args else ''}", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # As after `| head`. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (typer.TyperException, ValueError, OSError, ImportError, MemoryError, gymnasium.error.Error) as error:
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         message = message or ("out of memory" if isinstance(error, MemoryError) else type(error).__name__)

@@ -167,5 +167,7 @@ def test_the_anchors_are_what_random_play_and_the_reference_earn(env_id, level):
     seeds, recipe = range(500, 510), recipe_of("Random", env_id)
     chance = [run_baseline(seed, *recipe, env_id, level, True)["result"] for seed in seeds]
     reference = [native_return(reference_policy(env_id, seed), env_id, level, seed) for seed in seeds]
-    for anchor, (mean, low, high) in zip(level_of(env_id, level).anchors, map(estimate, (chance, reference)), strict=True):
+    for anchor, (mean, low, high) in zip(
+        level_of(env_id, level).anchors, map(estimate, (chance, reference)), strict=True
+    ):
         assert anchor == pytest.approx(mean, abs=high - low)

@@ -45,7 +45,9 @@ def test_every_baseline_ships_whole_and_was_tuned_apart_from_its_scores(shipped)
     tuning = shipped[shipped["part"] == "tuning"]
     assert set(tuning["seed"]) <= set(TUNING_SEEDS) - set(SCORING_SEEDS)
     for name, env_id in itertools.product(GENERAL, EVENTS):
-        means = tuning[(tuning["algorithm"] == name) & (tuning["task"] == env_id)].groupby("learning_rate")["score"].mean()
+        means = (
+            tuning[(tuning["algorithm"] == name) & (tuning["task"] == env_id)].groupby("learning_rate")["score"].mean()
+        )
         assert means.idxmax() == means.index[1] == recipe_of(name, env_id)[1]["learning_rate"]
 
 
@@ -59,7 +61,9 @@ def test_the_events_tell_the_baselines_apart_and_random_play_scores_0(shipped):
     assert max(scores[name][:, [5, 7]].mean(axis=0).max() for name in GENERAL) < 90
 
 
-@pytest.mark.parametrize("env_id", [pytest.param(one, marks=[pytest.mark.slow] * (one != "CandyBandit-v0")) for one in EVENTS])
+@pytest.mark.parametrize(
+    "env_id", [pytest.param(one, marks=[pytest.mark.slow] * (one != "CandyBandit-v0")) for one in EVENTS]
+)
 def test_a_baseline_that_is_rerun_gets_its_stored_scores(shipped, env_id, tmp_path):
     only = ["algorithm=Specialists", f"task={env_id}"]
     rows = bench("score", only=only, rerun=True, jobs=1, out=tmp_path).rows
@@ -144,6 +148,7 @@ def test_an_interrupted_run_resumes_unless_its_code_has_changed(command, monkeyp
     Path("helper.py").write_text(edit)
     assert "| Mine " in command(line)
     assert len(Path("calls").read_text()) == calls
+    command(f"{line} --resume-added")
     command(line)
     assert len(Path("calls").read_text()) == calls + 10
 
@@ -160,6 +165,12 @@ def test_a_wrong_entrant_is_named(command, monkeypatch, entry, message):
 @pytest.mark.slow
 def test_the_manuals_entrant_gets_its_table_from_the_command(tmp_path):
     (tmp_path / "mine.py").write_text(examples(ROOT / "docs/score.md")[0])
-    line = [Path(sys.executable).with_name("pentathlon"), *"bench score --add LinearQ=mine:LinearQ --quick".split()]
+    line = [Path(sys.executable).with_name("pentathlon"), *["bench", "score", "--add", "LinearQ=mine:LinearQ", "--quick"]]
     printed = subprocess.run(line, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
     assert ("LinearQ (smoke test)" in printed, "cannot play" in printed) == (True, False)
+
+
+def test_the_stored_results_of_protocol_1_still_give_their_table():
+    rows = read_results(ROOT / "tests/scripts/format-2/score-results.json.gz").rows
+    board = tables_of("score", rows)["leaderboard"].set_index("Algorithm")
+    assert (str(board.loc["SB3 PPO", "Score"]), "LinearQ" in board.index) == ("91.0 [89.8, 92.0]", True)

@@ -1,6 +1,7 @@
 """`train --seeds`, and reports on several runs."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from pentathlon.scripts.experiments.run_report import report_sections
 from pentathlon.scripts.experiments.seeds import seed_folders
 from pentathlon.trainers import evaluate, load
 from pentathlon.trainers.common.estimates import estimate
-from tests.support import running, wait_until
+from tests.support import ROOT, running, wait_until
 
 TRAIN = "train CandyBandit-v0 --algo epsilon-greedy --jobs 1"
 
@@ -70,3 +71,10 @@ def test_a_report_groups_runs_by_their_settings_and_takes_intervals_over_seeds(c
     assert table.loc["return", "bold"].startswith(str(estimate(returns)).partition(" ")[0])
     assert [section.title for section in own] == ["bold: one of its 3 seeds", "_shy"]
     assert "length" not in {*table.index, *next(iter(own[0].tables.values()))["Metric"]}
+
+
+def test_a_stored_folder_of_seeds_resumes_and_is_reported(command):
+    shutil.copytree(ROOT / "tests/scripts/format-2/seeds", "seeds")
+    assert command("train CandyBandit-v0 --out seeds --resume --steps 60 --jobs 1").count("for 60 steps") == 2
+    command("report seeds")
+    assert "one of its 2 seeds" in Path("seeds/report.html").read_text(encoding="utf-8")

@@ -30,7 +30,7 @@ def cells(quick: bool) -> list[Cell]:
         Cell(
             {"part": part, "task": name, "algorithm": entrant},
             tasks.run,
-            seeds(task.seeds),
+            seeds(5),
             {"task_name": name, "entrant": entrant, "quick": quick},
         )
         for part, group in GROUPS.items()
@@ -71,8 +71,8 @@ def _own_table(results: pd.DataFrame) -> pd.DataFrame:
             "Task and measure": task,
             "Trainer": algorithm,
             "Training (s)": f"{runs['seconds'].mean():.0f}",
-            "Result": f"{clipped(estimate(runs['result'])):.1f}" if len(runs) > 1 else f"{runs['result'].item():.1f}",
-            "Range over the seeds": f"{runs['result'].min():,.1f} to {runs['result'].max():,.1f}" * (len(runs) > 1),
+            "Result": f"{clipped(estimate(runs['result'])):.1f}",
+            "Range over the seeds": f"{runs['result'].min():,.1f} to {runs['result'].max():,.1f}",
             "Steps a second": f"{runs['steps'].sum() / runs['seconds'].sum():,.0f}",
         }
         for (task, algorithm), runs in results.groupby(["task", "algorithm"], sort=False)

@@ -17,23 +17,7 @@ DRQN: Entrant = ("drqn", {})
 _FOR_SB3 = {"n_steps": 16, "learning_rate": 0.006, "gamma": 0.98, "gae_lambda": 0.8, "ent_coef": 0.003}
 WITHOUT_MEMORY = {"PQN": PQN, "DRQN": ("drqn", {"policy": "MlpPolicy"}), "SB3": ("ppo", _FOR_SB3)}
 WITH_MEMORY = {"PQN": ("pqn", {"policy": "MlpRnnPolicy"}), "DRQN": DRQN, "SB3": ("recurrent-ppo", _FOR_SB3)}
-_CHECKS = (
-    1 / 240,
-    1 / 120,
-    1 / 60,
-    1 / 40,
-    1 / 30,
-    1 / 20,
-    1 / 15,
-    1 / 10,
-    1 / 7,
-    1 / 5,
-    1 / 4,
-    1 / 3,
-    1 / 2,
-    3 / 4,
-    1,
-)
+_CHECKS = [1 / part for part in (240, 120, 60, 40, 30, 20, 15, 10, 7, 5, 4, 3, 2, 4 / 3, 1)]
 """The shares of its time after which a run is checked for the goal."""
 
 
@@ -50,7 +34,6 @@ class Task(NamedTuple):
     options: Row = {}
     module: str = "gymnasium"
     """What registers the id."""
-    seeds: int = 5
     deterministic: bool | None = None
 
 
@@ -69,7 +52,7 @@ OURS = {
     "Hider-v1: steps survived": Task("Hider-v1", 12, {"PQN": PQN, "DRQN": DRQN}, "length", 250),
     "FlapPyBird-v1: pipes": _BIRD,
     "FlapPyBird-v1 from pixels: pipes": _BIRD._replace(
-        seconds=900, entrants={"PQN": ("pqn", {"preset": "pixels"})}, goal=20, options={"obs_type": "pixels"}, seeds=1
+        seconds=900, entrants={"PQN": ("pqn", {"preset": "pixels"})}, goal=20, options={"obs_type": "pixels"}
     ),
     "LoadBalancing-v1: service time": Task(
         "LoadBalancing-v1", 12, {"PQN": PQN, "PPO": PPO, "CoLearning": ("co-learning", {})}, "agent/service_time", 1

@@ -27,6 +27,11 @@ class EventEnv(gymnasium.Env[Any, Any]):
 
     Observations are vectors of float32. The seed and the options of `reset` are ignored. `metadata` has the event's
     ``"id"``, its ``"level"`` and its budget of ``"steps"``.
+
+    Args:
+        referee: It counts the steps.
+        native: The environment behind this one.
+        agents: How many agents that has.
     """
 
     def __init__(self, referee: Referee, native: Any, agents: int) -> None:
