@@ -26,6 +26,8 @@ def _share_of_wins(scores: Array, others: Array) -> Array:
 
 
 def _bootstrap(statistic: Callable[..., Array], *samples: Array) -> Estimate:
+    if min(map(len, samples)) < 2:  # One run says nothing of the spread.
+        return Estimate(float(statistic(*samples)), np.nan, np.nan)
     rng = np.random.default_rng(0)
     redrawn = [one[rng.integers(len(one), size=(RESAMPLES, *one.shape)), np.arange(one.shape[1])] for one in samples]
     return Estimate(float(statistic(*samples)), *np.percentile(statistic(*redrawn), [2.5, 97.5]).tolist())

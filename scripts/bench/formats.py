@@ -39,6 +39,7 @@ def latex(table: pd.DataFrame, caption: str) -> str:
         r"\begin{table}[tbp]",
         r"\centering",
         rf"\caption{{{as_latex(caption)}}}",
+        r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'r' * (table.shape[1] - 1)}}}",
         *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),

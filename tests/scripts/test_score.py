@@ -36,6 +36,7 @@ def test_the_aggregates_as_worked_by_hand():
 
 def test_the_bootstrap_redraws_runs_and_never_tasks():
     assert interquartile_mean(np.tile([0.0, 10, 50, 100], (5, 1))) == (30, 30, 30)
+    assert str(interquartile_mean(np.ones((1, 4)))) == "1"
     _, low, high = interquartile_mean(np.random.default_rng(0).normal(size=(100, 4)))
     assert high - low == pytest.approx(2 * 1.96 * 1.093 / 20, rel=0.2)  # A normal sample's IQM is 9% the noisier.
 
@@ -165,7 +166,7 @@ def test_a_wrong_entrant_is_named(command, monkeypatch, entry, message):
 @pytest.mark.slow
 def test_the_manuals_entrant_gets_its_table_from_the_command(tmp_path):
     (tmp_path / "mine.py").write_text(examples(ROOT / "docs/score.md")[0])
-    line = [Path(sys.executable).with_name("pentathlon"), *["bench", "score", "--add", "LinearQ=mine:LinearQ", "--quick"]]
+    line = [Path(sys.executable).with_name("pentathlon"), "bench", "score", "--add", "LinearQ=mine:LinearQ", "--quick"]
     printed = subprocess.run(line, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
     assert ("LinearQ (smoke test)" in printed, "cannot play" in printed) == (True, False)
 

@@ -5,15 +5,18 @@ import sys
 import time
 from typing import Any
 
+import gymnasium
+
 from pentathlon.trainers import evaluate
 from pentathlon.trainers.deep.pqn import PQN
 
 
 def solve(seed: int, goal: float, most_steps: int) -> dict[str, Any]:
     model, result = PQN("MlpPolicy", "CartPole-v1", seed=seed), 0.0
+    judged = gymnasium.make_vec("CartPole-v1", 128)
     while result < goal and model.steps_trained < most_steps:
         model.learn(16_384, reset_num_timesteps=False)
-        result = evaluate(model, "CartPole-v1", 128, seed=model.steps_trained)["return"].mean
+        result = evaluate(model, judged, 128, seed=model.steps_trained)["return"].mean
     return {"result": result, "steps": model.steps_trained}
 
 

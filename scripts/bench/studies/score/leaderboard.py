@@ -83,7 +83,7 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "leaderboard": [
             {"Algorithm": name, "Score": _Tenths(*interquartile_mean(scores[name])) if name in scores else "incomplete"}
             | _events(own, with_intervals=False)
-            | {"Processor time (s)": f"{own['seconds'].sum():,.0f}"}
+            | {"Processor time (s)": f"{own['seconds'].sum():.0f}"}
             for name, own in groups.items()
         ]
     }
@@ -122,7 +122,7 @@ def plots(results: pd.DataFrame) -> dict[str, Figure]:
         return {}
     figure, (overall, profiles) = panels(["interquartile mean, with its 95% interval", "share of runs above a score"])
     figure.set_size_inches(11, 4)
-    thresholds = np.linspace(-10, max(100, *(own.max() for own in scores.values())) + 2, 400)
+    thresholds = np.linspace(min(map(np.min, scores.values())) - 2, max(map(np.max, scores.values())) + 2, 400)
     for row, (name, own) in enumerate(scores.items()):
         mean, low, high = interquartile_mean(own)
         (line,) = profiles.plot(thresholds, profile(own, thresholds), label=verbatim(f"{name:.32}"))
