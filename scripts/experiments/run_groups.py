@@ -41,12 +41,13 @@ def grouped(asked: Mapping[Path, Sequence[Path]]) -> dict[str, dict[str, list[Pa
 
 
 def differences(groups: Groups) -> pd.DataFrame:
-    """A row for each setting in which the `groups` differ. A blank means that the algorithm has no such setting."""
+    """A row for each setting in which the `groups` differ. A blank means that a group has no such setting."""
     described = [_described(runs[0]) for runs in groups.values()]
     rows = [
         [name, *(f"{one[name]!s:.60}" if name in one else "" for one in described)]
         for name in dict.fromkeys(name for one in described for name in one)
-        if any(one.get(name, ...) != described[0].get(name, ...) for one in described)
+        if len({repr(one[name]) for one in described if name in one}) > 1
+        or (name.startswith("env.") and not all(name in one for one in described))
     ]
     return pd.DataFrame(rows, columns=["Setting", *groups])
 
@@ -79,6 +80,11 @@ def overlay(groups: Groups, env_id: str, metrics: Sequence[str]) -> Figure | Non
             band(one, steps, by_seed, f"{name:.40}")
         if metric in defaults_for(env_id).log_scale:
             one.set_yscale("symlog", linthresh=1)
+        if (
+            np.ptp(seen := np.concatenate([np.ravel(curve[1]) for curve in own.values() if curve]))
+            and one.get_yscale() == "linear"
+        ):
+            one.set_ylim(seen.min() - 0.03 * np.ptp(seen), seen.max() + 0.03 * np.ptp(seen))  # Few seeds: a vast band.
         count_along_x(one, "steps")
     axes[0].legend(frameon=False)
     return figure
