@@ -1,7 +1,6 @@
 """`pentathlon report`: run folders as the sections of a report."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -57,8 +56,8 @@ def run_section(folder: Path, scratch: Path) -> Section:
 
 
 def _shown(value: Estimate | None) -> str:
-    """A value that never varied needs no interval."""
-    return "" if value is None else str(value._replace(low=math.nan) if value.low == value.high else value)
+    """A value that never varied, or that has one sample, gets no interval."""
+    return "" if value is None else str(value) if value.low < value.high else f"{value.mean:,.5g}"
 
 
 def _comparison(env_id: str, groups: Groups, scratch: Path) -> Section:
@@ -67,9 +66,7 @@ def _comparison(env_id: str, groups: Groups, scratch: Path) -> Section:
     rows = [["Seeds", *(str(len(own)) for own in played.values())]]
     for metric in metrics:
         means = [[one[metric].mean for one in own if metric in one] for own in played.values()]
-        rows.append(
-            [metric, *(f"{own[0]:,.4g}" if len(own) == 1 else (own and _shown(estimate(own))) or "" for own in means)]
-        )
+        rows.append([metric, *(_shown(estimate(own) if own else None) for own in means)])
     caption = f"Means over {defaults_for(env_id).episodes:,} new episodes a seed, with intervals over the seeds"
     tables = {caption: pd.DataFrame(rows, columns=["Metric", *groups])}
     if len(groups) > 1:

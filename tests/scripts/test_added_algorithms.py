@@ -19,7 +19,14 @@ def run(tmp_path):
     [
         ("bandit", ThompsonSampling, ["machines=0"], "Thompson", "curve"),
         ("churn", LinUCB, ["part=synthetic"], "LinUCB (the default)", "regrets"),
-        pytest.param("load-balancing", CoLearning, ["pattern=center"], "1 supervisor", "areas", marks=pytest.mark.slow),
+        pytest.param(
+            "load-balancing",
+            CoLearning,
+            ["part=learning", "pattern=center"],
+            "1 supervisor",
+            "areas",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_one_of_ours_entered_as_a_strangers_gets_its_own_numbers(run, name, make, only, ours, metric):

@@ -83,6 +83,20 @@ def test_extra_steps_seeds_and_changed_rewards_gain_nothing():
         assert run_event(make, CHURN, quick=True) | {"seconds": 0} == honest | {"seconds": 0}
 
 
+@pytest.mark.parametrize("rows", [None, 10])
+def test_a_refused_action_is_no_step_without_regret(rows):
+    def learn(env, steps):
+        env = env.as_batch(rows) if rows else env
+        env.reset()
+        env.step(np.zeros(rows or (), int))
+        for _ in range(steps):
+            with contextlib.suppress(ValueError):
+                env.step(np.full(rows or (), 99))
+
+    run = run_event(entrant(learn), BANDIT)
+    assert (run["steps"], run["score"]) == (rows or 1, pytest.approx(0, abs=1))
+
+
 def test_unused_steps_count_as_random_play():
     assert run_event(repeat(0, times=0.25), BANDIT)["score"] == pytest.approx(run_event(repeat(0), BANDIT)["score"] / 4)
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 
 from pentathlon.scripts.bench.added_algorithms import Maker
@@ -16,10 +17,9 @@ from pentathlon.scripts.experiments.workers import Failure, attempt
 __all__ = ["SCORING_SEEDS", "TUNING_SEEDS", "run_event", "score_matrices"]
 
 
-def _cell(part: str, env_id: str, name: str, run: object, quick: bool, **arguments: object) -> Cell:
+def _cell(part: str, env_id: str, name: str, run: Callable[..., Row], quick: bool, **arguments: object) -> Cell:
     labels = {"part": part, "task": env_id, "algorithm": name, "protocol": VERSION, "quick": quick}
     arguments |= {"env_id": env_id, "level": part, "quick": quick}
-    assert callable(run)
     return Cell(labels, run, SCORING_SEEDS[: 1 if quick else None], arguments)
 
 

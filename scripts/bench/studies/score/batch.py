@@ -68,8 +68,9 @@ class RefereedBatch(VectorEnv[Any, Any, Array]):
             raise ValueError(f"expected actions of shape {(self.num_envs,)}, not {np.shape(actions)}")
         batch, referee = self._batch, self._referee
         moving = np.flatnonzero(~batch.states["ended"])
-        covered = referee.spend(steps := len(moving) * self._agents)
+        covered = referee.admit(steps := len(moving) * self._agents)
         observations, rewards, terminated, truncated, native = batch.step(np.reshape(actions, batch.action_space.shape))
+        referee.steps += covered
         if referee.is_online:
             referee.regret += float(native.get("final_info", native)["regret"][moving[:covered]].sum())
         if covered < steps:

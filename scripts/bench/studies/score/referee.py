@@ -34,15 +34,13 @@ class Referee:
         """`copies` of the event's environment."""
         return make_batch(self.env_id, copies, autoreset_mode=autoreset_mode, **self.options)
 
-    def spend(self, steps: int) -> int:
-        """Count `steps` that are about to be taken. Returns how many of them the budget covers."""
+    def admit(self, steps: int) -> int:
+        """How many of the next `steps` the budget covers. Add those to `steps` once taken: a refused action is none."""
         if os.getpid() != self._process:
             raise ValueError(_NO_COPIES)
         if self.steps >= self.budget:
             raise BudgetSpent
-        covered = min(steps, self.budget - self.steps)
-        self.steps += covered
-        return covered
+        return min(steps, self.budget - self.steps)
 
     def __reduce__(self) -> NoReturn:
         raise ValueError(_NO_COPIES)

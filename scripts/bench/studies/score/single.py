@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
-from gymnasium.error import ResetNeeded
 
 from pentathlon.envs.adapters.actions import checked_actions
 from pentathlon.envs.adapters.single import ProblemEnv
@@ -64,20 +63,19 @@ class EventEnv(gymnasium.Env[Any, Any]):
 class _OneAgent(EventEnv):
     def __init__(self, referee: Referee) -> None:
         super().__init__(referee, ProblemEnv(PROBLEMS[referee.env_id], **referee.options), 1)
-        self._is_fresh, self._has_ended = True, False
+        self._is_fresh = True
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         if not self._is_fresh:  # Or else an entrant could pass over the customers that it is unsure of.
-            self._obs, self._is_fresh, self._has_ended = self._native.reset()[0], True, False
+            self._obs, self._is_fresh = self._native.reset()[0], True
         return np.array(self._obs, np.float32, ndmin=1), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
-        if self._has_ended and self._native.problem.needs_reset:
-            raise ResetNeeded("no episode is under way: call reset() first")
         referee = self._referee
-        referee.spend(1)
+        referee.admit(1)
         obs, reward, terminated, truncated, info = self._native.step(action)
-        self._is_fresh, self._has_ended = False, terminated or truncated
+        referee.steps += 1
+        self._is_fresh = False
         if referee.is_online:
             referee.regret += info["regret"]
             obs = np.array(obs, np.float32, ndmin=1)
@@ -107,7 +105,7 @@ class _GridInTurns(EventEnv):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         if not (isinstance(action, int | np.integer) and 0 <= action < N_ACTIONS):
             action = int(checked_actions(action, (), N_ACTIONS))
-        self._referee.spend(1)
+        self._referee.steps += self._referee.admit(1)
         self._actions[0, self._turn], reward = action, self._rewards.item(self._turn, int(action))
         self._turn += 1
         if self._turn == self._agents:
