@@ -4,6 +4,7 @@ It cannot trace machine code, so each statement is compiled with one more instru
 Kernels that run only in a subprocess are not counted.
 """
 
+import functools
 import os
 from pathlib import Path
 
@@ -19,6 +20,7 @@ SOURCE = tuple(str(Path(__file__).parents[1] / top) for top in ("core", "envs", 
 BYTE = llvm.IntType(8)
 flags, places = np.zeros(2**16, np.uint8), {}
 lower_plainly = Lower.lower_inst
+real_path = functools.cache(os.path.realpath)  # The package may be imported through a tree of links.
 
 
 def lower_with_flag(lower, instruction):
@@ -26,8 +28,8 @@ def lower_with_flag(lower, instruction):
     is_added = isinstance(instruction, ir.Del | ir.Jump) or (
         isinstance(instruction, ir.Assign) and isinstance(instruction.value, ir.Var)
     )
-    if instruction.loc.filename.startswith(SOURCE) and not is_added:
-        place = places.setdefault((instruction.loc.filename, instruction.loc.line), len(places))
+    if (file := real_path(instruction.loc.filename)).startswith(SOURCE) and not is_added:
+        place = places.setdefault((file, instruction.loc.line), len(places))
         lower.builder.store(BYTE(1), llvm.IntType(64)(flags.ctypes.data + place).inttoptr(BYTE.as_pointer()))
     lower_plainly(lower, instruction)
 

@@ -80,10 +80,10 @@ class RegressionPlayer(Player):
     def _fields(self, machines: int) -> list[Field]:
         layers = {"features": N_FEATURES, "wide": WIDE, "narrow": NARROW, "outputs": len(QUANTILES)}
         return [
-            *super()._fields(machines),
             ("habits", HABITS),
             ("trails", TRAIL, machines),
             ("scored_at", np.int32, machines),
             ("due_at", np.int32, machines),
             *[(name, np.float32, size) for name, size in layers.items()],
+            *super()._fields(machines),  # With these first, Numba would take the record for a subtype, and warn.
         ]
