@@ -12,11 +12,13 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 
 from pentathlon.envs import make_batch
+from pentathlon.envs.load_balancing.policies import ReferencePolicy
 from pentathlon.scripts.bench.studies.score import run_event
-from pentathlon.scripts.bench.studies.score.baselines import native_return, recipe_of, reference_policy, run_baseline
+from pentathlon.scripts.bench.studies.score.baselines import native_return, recipe_of, run_baseline
 from pentathlon.scripts.bench.studies.score.protocol import EVENTS, LEVELS, level_of, options_for, score_of
 from pentathlon.scripts.bench.studies.score.referee import Referee
 from pentathlon.scripts.bench.studies.score.single import event_env
+from pentathlon.trainers import pretrained
 from pentathlon.trainers.common.estimates import estimate
 
 BANDIT, CHURN, BIRD, SEEKER, GRID = EVENTS
@@ -172,6 +174,10 @@ def test_the_grid_in_turns_is_the_grid_itself():
 
 def test_the_birds_score_is_logarithmic():
     assert [score_of(BIRD, mean, (-1, 100)) for mean in (-1, 102**0.5 - 2, 100)] == pytest.approx([0, 50, 100])
+
+
+def reference_policy(env_id, seed):
+    return ReferencePolicy("shortest-queue", seed=seed) if env_id == GRID else pretrained(env_id)
 
 
 @pytest.mark.slow

@@ -155,7 +155,7 @@ def test_the_tables_in_the_docs_come_from_the_stored_results(name):
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_every_cell_has_the_shared_labels_and_every_published_row_a_cell(name):
+def test_every_cell_and_every_published_row_has_the_shared_labels(name):
     labels = [cell.labels for cell in find_study(name).cells(False)]
     assert all({"part", "task", "algorithm"} <= one.keys() for one in labels)
     assert all({"part", "task", "algorithm"} <= row.keys() for row in published(name))

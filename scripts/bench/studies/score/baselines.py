@@ -8,14 +8,13 @@ from typing import Any
 import yaml
 
 from pentathlon.envs.hide_and_seek.script import ScriptedPolicy
-from pentathlon.envs.load_balancing.policies import ReferencePolicy
 from pentathlon.extras import needs_extra
 from pentathlon.registry import GAMES
 from pentathlon.scripts.bench.runner import Row
 from pentathlon.scripts.bench.studies.score.protocol import EVENTS, level_of, options_for, score_of
 from pentathlon.scripts.bench.studies.score.runs import agents_in, budget_of, run_event
 from pentathlon.scripts.bench.studies.score.single import EventEnv
-from pentathlon.trainers import evaluate, pretrained
+from pentathlon.trainers import evaluate
 from pentathlon.trainers.common.catalogue import trainer_class
 
 RANDOM, SPECIALISTS = "Random", "Specialists"
@@ -50,11 +49,6 @@ def native_return(model: Any, env_id: str, level: str, seed: int) -> float:
         model, env_id, EVENTS[env_id].episodes // agents_in(env_id, options), seed=seed, env_kwargs=options
     )
     return played["agent/return" if env_id in GAMES else "return"].mean
-
-
-def reference_policy(env_id: str, seed: int) -> Any:
-    """What scores 100 on `env_id`, where no optimum is known."""
-    return ReferencePolicy("shortest-queue", seed=seed) if env_id in GAMES else pretrained(env_id)
 
 
 def _unrefereed(algo: str, settings: Row, env_id: str, level: str, seed: int, quick: bool) -> Row:

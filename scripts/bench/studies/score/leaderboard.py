@@ -33,7 +33,6 @@ class _Tenths(Estimate):
 
 def _scored(results: pd.DataFrame) -> pd.DataFrame:
     runs = results.reindex(columns=results.columns.union(["error", "seconds"]))
-    runs["is_entrant"] = ~runs["algorithm"].isin(BASELINES)
     runs["name"] = runs["algorithm"] + np.where(runs["quick"], " (smoke test)", "")
     return runs[runs["part"].isin(LEVELS)]
 
@@ -78,7 +77,7 @@ def tables(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     runs, scores = _scored(results), score_matrices(results)
     groups = {str(name): own for name, own in runs.groupby("name", sort=False)}
     groups = {name: groups[name] for name in scores} | groups
-    entrants = set(runs.loc[runs["is_entrant"], "name"])
+    entrants = set(runs.loc[~runs["algorithm"].isin(BASELINES), "name"])
     made: dict[str, list[Row]] = {
         "leaderboard": [
             {"Algorithm": name, "Score": _Tenths(*interquartile_mean(scores[name])) if name in scores else "incomplete"}
